@@ -4,6 +4,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"errand/internal/core/setting"
@@ -42,6 +43,8 @@ type Traits struct {
 	StartsProcesses bool
 	// HasFiles means that the back end can read files on this machine. Only then can its answer send one.
 	HasFiles bool
+	// TakesAudio means that the agent may be given a voice message. If it cannot listen after all, it returns ErrNoAudio.
+	TakesAudio bool
 	// NeverAsks means that the back end runs commands without a request for permission.
 	NeverAsks bool
 }
@@ -107,7 +110,12 @@ type File struct {
 	MediaType string `json:"media_type"`
 	// Path is absolute. The file is readable until the turn ends.
 	Path string `json:"path"`
+	// Voice marks a voice message, which is part of what the person said.
+	Voice bool `json:"voice,omitempty"`
 }
+
+// ErrNoAudio means that a voice message could be neither transcribed nor listened to.
+var ErrNoAudio = errors.New("voice messages cannot be heard here; type it, or ask the bot's owner to set transcribe in errand.yaml")
 
 // IsModelImage reports whether a media type is one of the image formats that models commonly accept.
 func IsModelImage(mediaType string) bool {

@@ -109,7 +109,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 			return c.drafter.Review(ctx, r, answer)
 		},
 		OpenTools: func(turn *runner.Turn) (*agent.Tools, func()) { return c.tools.OpenTools(turn) },
-		OnEnd:     c.onRunEnd,
+		OnEnd:     c.onRunEnd, Transcriber: c.transcriber,
 	})
 	c.schedules = schedule.New(schedule.Deps{
 		Runs: db.Runs, Schedules: db.Schedules, Audit: db.Audit, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now, Shared: dispatcher != nil,

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"errand/internal/agent"
+	"errand/internal/agent/transcribe"
 	"errand/internal/channel"
 	"errand/internal/config"
 	"errand/internal/core/identity"
@@ -56,7 +57,7 @@ func (c *components) configure(cfg *config.Config) error {
 	next := &snapshot{cfg, c.buildAgents(cfg, old), bots}
 
 	phrases := i18n.For(cfg.Language)
-	env := run.Env{Phrases: phrases, People: c.access, Resources: cfg.Resources, Admins: map[string][]string{}}
+	env := run.Env{Phrases: phrases, People: c.access, Resources: cfg.Resources, FilesDir: c.files.Dir(), Admins: map[string][]string{}}
 	var routes []delivery.Route
 	receivers, accounts := map[string]*chat.Bot{}, map[string]string{}
 	for name, entry := range cfg.Channels {
@@ -70,6 +71,7 @@ func (c *components) configure(cfg *config.Config) error {
 		}
 		routes = append(routes, delivery.Route{
 			Name: name, Link: bots[name].link, Phrases: phrases, Placeholder: entry.Placeholder, PrivateFolders: privateFolders(cfg),
+			NoDrafts: !entry.Stream, DraftInterval: entry.StreamEvery,
 			NoRateLimit: entry.SendRate == "unlimited", HoldUnconfirmed: entry.OnUnknown == "hold",
 		})
 	}
@@ -164,6 +166,14 @@ func adaptersOf[Interface any](bots map[string]*bot) map[string]Interface {
 		}
 	}
 	return adapters
+}
+
+// transcriber returns the client of the config's transcribe server, or nil.
+func (c *components) transcriber() runner.Transcriber {
+	if settings := c.current().config.Transcribe; settings != nil {
+		return transcribe.New(*settings, c.adapterDeps.http)
+	}
+	return nil
 }
 
 // callback returns the handler for HTTP callbacks to a channel, or nil if the channel takes none.

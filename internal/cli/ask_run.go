@@ -24,8 +24,12 @@ func askCommand(in *invocation) *cobra.Command {
 	command.Flags().StringVar(&request.Agent, "agent", "", "the agent's `NAME` (default: the only one besides echo)")
 	command.Flags().StringVar(&request.Conversation, "conversation", "", "a `NAME` under which the agent remembers earlier prompts, or a chat's CHANNEL/CHAT")
 	command.Flags().StringVar(&request.Project, "project", "", projectFlagHelp)
+	paths := command.Flags().StringArray("file", nil, "attach the file at `PATH`")
 	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
 		if request.Prompt, err = readText(args); err != nil {
+			return err
+		}
+		if request.Files, err = c.upload(ctx, *paths); err != nil {
 			return err
 		}
 		return in.followStarted(ctx, c, func() (client.Run, error) { return c.Start(ctx, request) })
@@ -39,6 +43,7 @@ func runCommand(in *invocation) *cobra.Command {
 		Example: "  errand run flows/review.yaml --input branch=fix-login\n  errand run review@2 --input branch=fix-login --detach",
 	}
 	pairs := command.Flags().StringArray("input", nil, "one `KEY=VALUE` of the flow's input, converted by its schema")
+	paths := command.Flags().StringArray("file", nil, "give the flow the file at `PATH`")
 	detach := command.Flags().Bool("detach", false, "print the run's id, and leave the run to errand serve")
 	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) error {
 		fields, err := parseInputs(*pairs)
@@ -46,6 +51,9 @@ func runCommand(in *invocation) *cobra.Command {
 			return err
 		}
 		request := client.RunRequest{Flow: args[0], Fields: fields}
+		if request.Files, err = c.upload(ctx, *paths); err != nil {
+			return err
+		}
 		if isFilePath(args[0]) {
 			draft, err := readDraft(c, args[0])
 			if err != nil {
@@ -124,6 +132,9 @@ func (in *invocation) followStarted(ctx context.Context, c *connection, start fu
 		return err
 	}
 	in.warnUndelivered(ctx, c, started.ID)
+	if count := len(f.run.Kept); count > 0 {
+		fmt.Fprintf(in.progress, "It has kept %d file(s). To get them: errand files %s --save .\n", count, started.ID)
+	}
 	return f.report()
 }
 

@@ -59,7 +59,7 @@ func Main(args []string) int {
 		{"Projects:", []*cobra.Command{diffCommand(in), openCommand(in), checkoutsCommand(in)}},
 		{"Chat:", []*cobra.Command{pairCommand(in), bindCommand(in), sendCommand(in), deliveriesCommand(in), resendCommand(in)}},
 		{"Team:", []*cobra.Command{peopleCommand(in), usageCommand(in), auditCommand(in)}},
-		{"Follow up:", []*cobra.Command{runsCommand(in), showCommand(in), cancelCommand(in), resolveCommand(in), questionsCommand(in), answerCommand(in)}},
+		{"Follow up:", []*cobra.Command{runsCommand(in), showCommand(in), filesCommand(in), cancelCommand(in), resolveCommand(in), questionsCommand(in), answerCommand(in)}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

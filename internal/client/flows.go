@@ -22,6 +22,7 @@ type Flow struct {
 	Description string            `json:"description"`
 	Capability  bool              `json:"capability" doc:"Whether it is one agent step."`
 	Steps       int               `json:"steps"`
+	TakesFiles  bool              `json:"takes_files,omitempty" doc:"Whether a run of it may be given files."`
 	Inputs      json.RawMessage   `json:"inputs,omitempty"`
 	Outputs     json.RawMessage   `json:"outputs,omitempty"`
 	Resources   map[string]string `json:"resources,omitempty"`

@@ -30,7 +30,8 @@ type Run struct {
 	Version int             `json:"version,omitempty" doc:"Absent for a draft."`
 	Input   json.RawMessage `json:"input,omitempty"`
 
-	Files []string `json:"files,omitempty" doc:"The names of the prompt's attachments, where known."`
+	Files []string   `json:"files,omitempty" doc:"The names of the prompt's attachments, where known."`
+	Kept  []KeptFile `json:"kept,omitempty" doc:"The files that its steps have kept or sent."`
 
 	Project string `json:"project,omitempty" doc:"What it has worked on."`
 	Changes string `json:"changes,omitempty" doc:"What a turn has changed in its checkout, as in: 3 files, +40 −7."`
@@ -40,7 +41,7 @@ type Run struct {
 	Conversation string `json:"conversation,omitempty" doc:"Its name, for a run that was started in one through the API."`
 	Background   bool   `json:"background,omitempty" doc:"True if the run was started from a conversation, as by /run, and is not one of its turns."`
 	Sender       string `json:"sender,omitempty"`
-	Chat         string `json:"chat,omitempty" doc:"CHANNEL/CHAT."`
+	Chat         string `json:"chat,omitempty" doc:"CHANNEL/CHAT, or CHANNEL/CHAT/THREAD."`
 
 	Usage map[string]trace.Usage `json:"usage,omitempty" doc:"The tokens so far, by agent."`
 
@@ -85,6 +86,8 @@ type RunRequest struct {
 	Prompt       string `json:"prompt,omitempty"`
 	Conversation string `json:"conversation,omitempty" maxLength:"200" doc:"Turns with the same name go in order, and the agent remembers them. CHANNEL/CHAT is that chat's conversation."`
 	Project      string `json:"project,omitempty" doc:"What the turn works on, or none. By default, the conversation's project, or else the config's."`
+
+	Files []string `json:"files,omitempty" doc:"The ids of uploads, for the prompt or for a flow that reads files."`
 
 	Flow   string            `json:"flow,omitempty" doc:"NAME or NAME@VERSION."`
 	Draft  *Draft            `json:"draft,omitempty"`

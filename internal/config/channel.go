@@ -14,10 +14,11 @@ const MaxPlaceholderLength = 200
 var placeholders = map[string]string{"en": "Working on it…", "zh": "正在处理…"}
 
 func (d *decoder) decodeChannel(p property, c *Channel) {
-	*c = Channel{SendRate: "platform", OnUnknown: "repeat", Busy: "queue", Pairing: true}
+	*c = Channel{SendRate: "platform", OnUnknown: "repeat", Busy: "queue", Pairing: true, Stream: true}
 	p.name = fmt.Sprintf("channel %q", p.name)
 	c.Settings = d.decodeByKind(p, c, &c.Kind, d.kinds.Channels)
 	d.require(c.DailyTurns >= 0, &c.DailyTurns, "daily_turns must not be negative")
+	d.require(c.StreamEvery >= 0, &c.StreamEvery, "stream_every must not be negative")
 	d.require(c.IdleReset >= 0, &c.IdleReset, "idle_reset must not be negative")
 	if utf8.RuneCountInString(c.Placeholder) > MaxPlaceholderLength {
 		d.failField(&c.Placeholder, "placeholder is longer than the limit of %d characters", MaxPlaceholderLength)

@@ -60,6 +60,8 @@ type Config struct {
 	Triggers  map[string]*Trigger   `yaml:"triggers"`
 	MCP       map[string]*MCPServer `yaml:"mcp"`
 	Browser   Browser               `yaml:"browser"`
+	// Transcribe is nil if no server transcribes voice messages.
+	Transcribe *Transcribe `yaml:"transcribe"`
 	// Resources maps the names that flows declare to absolute folder paths or to secret values.
 	Resources map[string]string `yaml:"resources"`
 
@@ -133,6 +135,10 @@ type Channel struct {
 	Allow       []string `yaml:"allow"`
 	Admins      []string `yaml:"admins"`
 	Placeholder string   `yaml:"placeholder"`
+	// Stream shows an answer while it grows. StreamEvery is the time between two updates, or zero for the
+	// platform's pace.
+	Stream      bool          `yaml:"stream"`
+	StreamEvery time.Duration `yaml:"stream_every"`
 	// Project is what the channel's conversations work on. It is empty for none.
 	Project string `yaml:"project"`
 	// Offers lists the other agents, flows and projects that people in this channel may choose.

@@ -48,7 +48,7 @@ func New(settings Settings, procs *proc.Supervisor) *Agent {
 
 // Traits implements agent.Agent.
 func (*Agent) Traits() agent.Traits {
-	return agent.Traits{OpensSessions: true, TakesTools: true, StartsProcesses: true, HasFiles: true}
+	return agent.Traits{OpensSessions: true, TakesTools: true, StartsProcesses: true, HasFiles: true, TakesAudio: true}
 }
 
 // Run implements agent.Agent.

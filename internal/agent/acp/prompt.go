@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 // maxImageBytes is the limit on the total size of the images in one prompt. Further images are sent as links.
 const maxImageBytes = 20 << 20
 
-type imageBlock struct {
+type mediaBlock struct {
 	Type     string `json:"type"`
 	MimeType string `json:"mimeType"`
 	Data     []byte `json:"data"`
@@ -27,7 +28,7 @@ type linkBlock struct {
 }
 
 // promptBlocks converts a turn's prompt and files to content blocks.
-func promptBlocks(turn agent.Turn, acceptsImages bool) ([]any, error) {
+func promptBlocks(turn agent.Turn, acceptsImages, acceptsAudio bool) ([]any, error) {
 	var blocks []any
 	addText := func(text string) {
 		blocks = append(blocks, contentBlock{Type: "text", Text: agent.EscapeMentions(text, turn.Dir)})
@@ -44,13 +45,19 @@ func promptBlocks(turn agent.Turn, acceptsImages bool) ([]any, error) {
 		if err != nil {
 			return nil, fmt.Errorf("attach %q: %w", file.Name, err)
 		}
-		if acceptsImages && agent.IsModelImage(file.MediaType) && info.Size() <= remaining {
-			data, err := os.ReadFile(file.Path)
-			if err != nil {
+		block := mediaBlock{Type: "image", MimeType: file.MediaType}
+		if file.Voice {
+			if !acceptsAudio {
+				return nil, agent.ErrNoAudio
+			}
+			block.Type, block.MimeType = "audio", "audio/"+path.Base(file.MediaType) // A container is detected as application/ogg or video/mp4.
+		}
+		if (file.Voice || acceptsImages && agent.IsModelImage(file.MediaType)) && info.Size() <= remaining {
+			if block.Data, err = os.ReadFile(file.Path); err != nil {
 				return nil, fmt.Errorf("attach %q: %w", file.Name, err)
 			}
 			remaining -= info.Size()
-			blocks = append(blocks, imageBlock{Type: "image", MimeType: file.MediaType, Data: data})
+			blocks = append(blocks, block)
 			continue
 		}
 		// An agent may silently skip a link that it cannot open, so the path is also sent as text.

@@ -45,6 +45,7 @@ type initializeResult struct {
 		LoadSession bool `json:"loadSession"`
 		Prompt      struct {
 			Image bool `json:"image"`
+			Audio bool `json:"audio"`
 		} `json:"promptCapabilities"`
 		MCP struct {
 			HTTP bool `json:"http"`

@@ -76,7 +76,7 @@ func (t *turn) prompt(request agent.Turn) error {
 	} else if !p.takesSystemPrompt() && s.toldInstructions != request.Instructions {
 		request.Prompt = agent.InstructionsBlock(request.Instructions) + request.Prompt
 	}
-	blocks, err := promptBlocks(request, p.info.AgentCapabilities.Prompt.Image)
+	blocks, err := promptBlocks(request, p.info.AgentCapabilities.Prompt.Image, p.info.AgentCapabilities.Prompt.Audio)
 	if err != nil {
 		return agent.Mark(err, agent.ErrNotStarted)
 	}

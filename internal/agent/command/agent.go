@@ -33,7 +33,7 @@ func New(settings Settings, procs *proc.Supervisor) *Agent {
 
 // Traits implements agent.Agent.
 func (a *Agent) Traits() agent.Traits {
-	return agent.Traits{NeedsHistory: a.settings.History, StartsProcesses: true, HasFiles: true, NeverAsks: true}
+	return agent.Traits{NeedsHistory: a.settings.History, StartsProcesses: true, HasFiles: true, TakesAudio: true, NeverAsks: true}
 }
 
 // Run implements agent.Agent.

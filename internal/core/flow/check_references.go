@@ -64,6 +64,9 @@ func (p *parser) referenceProblem(ref locatedReference) string {
 	switch {
 	case slices.Contains(names, ref.root):
 		return ""
+	case ref.root == "files": // A loop may have given its item this name.
+		p.flow.TakesFiles = true
+		return ""
 	case ref.root == "index":
 		return "index exists only inside a for or until step"
 	case ref.root == "item":
@@ -98,6 +101,10 @@ func (p *parser) stepReferenceProblem(ref locatedReference, id string) string {
 	case "output":
 		return p.outputReferenceProblem(subject+".output", target, ref.path[2:])
 	case "status", "error":
+	case "files":
+		if target.Keep == nil {
+			return subject + " has no files; name those that it writes under keep"
+		}
 	case "stderr", "exit_code":
 		if !isRun {
 			return fmt.Sprintf("%s has no %s: only a run step does", subject, field)

@@ -18,6 +18,8 @@ type Flow struct {
 	Project   string
 	Resources map[string]ResourceKind
 	Limits    Limits
+	// TakesFiles means that an expression reads the files that come with a run.
+	TakesFiles bool
 
 	Steps   []*Step
 	Finally []*Step
@@ -72,6 +74,10 @@ type Step struct {
 	Parent *Step
 	Slot   int
 	Index  int
+
+	// Attach evaluates to some of the run's files, and may be nil. Keep has the patterns of the files to store.
+	Attach *Value
+	Keep   []*Value
 
 	// Retry is the number of retries after a failure. The first retry waits for Backoff, and the wait doubles for
 	// each later retry.

@@ -21,8 +21,8 @@ var (
 
 	// kindKeys lists the keys that each kind of step accepts, besides commonKeys and the kind's own key.
 	kindKeys = map[string][]string{
-		"agent":    append([]string{"prompt", "dir", "schema", "effects", "model", "effort", "mode", "session", "sandbox", "timeout"}, retryKeys...),
-		"run":      append([]string{"env", "dir", "stdin", "schema", "sandbox", "timeout"}, retryKeys...),
+		"agent":    append([]string{"prompt", "attach", "keep", "dir", "schema", "effects", "model", "effort", "mode", "session", "sandbox", "timeout"}, retryKeys...),
+		"run":      append([]string{"env", "keep", "dir", "stdin", "schema", "sandbox", "timeout"}, retryKeys...),
 		"set":      {"repeatable"},
 		"branch":   append([]string{"judge", "prompt", "timeout"}, retryKeys...),
 		"parallel": {"join", "timeout"},
@@ -30,7 +30,7 @@ var (
 		"until":    {"steps", "max", "timeout"},
 		"approve":  {"to", "by", "timeout"},
 		"ask":      {"to", "by", "schema", "timeout"},
-		"send":     {"to"},
+		"send":     {"to", "attach"},
 		"git":      {"message", "retry", "backoff"},
 		"use":      {"with", "timeout"},
 		"end":      {},

@@ -85,6 +85,7 @@ func (p *parser) parseStep(n *node, step *Step) {
 		step.Repeatable = &repeatable
 	}
 	step.Action = p.parseAction(n, step)
+	p.parseFiles(n, step)
 }
 
 func (p *parser) parseID(n *node, step *Step) {

@@ -21,7 +21,7 @@ func (o Origin) Checkout() Checkout {
 // checkoutOf returns the checkout that a step works in. Its Project is empty if there is none.
 func (s *State) checkoutOf(n *node) Checkout {
 	switch {
-	case n == nil || n.Path == guardID:
+	case n == nil || n.Path == guardID || n.Kind == receiveKind:
 		return Checkout{}
 	case s.Run.SharesSession() || s.Run.Origin.Git != "":
 		return s.Run.Origin.Checkout()

@@ -31,7 +31,9 @@ func (s *State) Ready() []ReadyStep {
 // Concurrency returns how many of the run's commands and turns may run at the same time.
 func (s *State) Concurrency() int { return s.root.frame.flow.Limits.Concurrency }
 
-func (n *node) needsTask() bool { return n.Kind == "run" || n.Kind == "git" || n.agent() != "" }
+func (n *node) needsTask() bool {
+	return n.Kind == "run" || n.Kind == "git" || n.Kind == receiveKind || n.agent() != ""
+}
 
 func (n *node) agent() string {
 	if n.def == nil {

@@ -1,11 +1,13 @@
 package run
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
+	"errand/internal/core/message"
 )
 
 const maxBackoff = 10 * time.Minute
@@ -26,6 +28,9 @@ type Finish struct {
 	Reply *Reply
 	// Footer ends a single turn's last message, however the turn has ended.
 	Footer string
+	// Files were received or kept by the step, and Transcripts were made by it.
+	Files       []message.File
+	Transcripts []Transcript
 }
 
 func (f Finish) apply(s *State) error {
@@ -38,6 +43,9 @@ func (f Finish) apply(s *State) error {
 	}
 	p := &n.Progress
 	p.Stderr, p.ExitCode, p.Handle = f.Stderr, f.ExitCode, ""
+	if err := cmp.Or(s.addFiles(n, f.Files), s.addTranscripts(f.Transcripts)); err != nil {
+		f.Error = err.Error()
+	}
 	branch, judged := n.def.Action.(*flow.Branch)
 	switch {
 	case n.Path == guardID:

@@ -53,6 +53,8 @@ type Extras struct {
 	// Replaces is the id of a message with a Footer. This message's text takes the place of that Footer and of the
 	// buttons.
 	Replaces string `json:"replaces,omitempty"`
+	// Asks means that the run waits for the answer to a question.
+	Asks bool `json:"asks,omitempty"`
 }
 
 // A Reply is a turn's answer as it is sent to the chat, if that differs from the turn's output.
@@ -88,6 +90,7 @@ func (s *State) post(to *Destination, text string, extras Extras) {
 	if to == nil {
 		return
 	}
+	extras.Asks = len(s.questions) > 0
 	msg := Message{Run: s.Run.ID, To: *to, Text: text, Extras: extras}
 	if to == s.Run.Origin.ReplyTo {
 		msg.ID, s.Run.Metadata.Reply = s.Run.Metadata.Reply, ""
@@ -124,10 +127,16 @@ func (s *State) send(n *node, action *flow.Send) error {
 	if err != nil {
 		return err
 	}
-	detail := trace.Detail{Text: text}
-	if strings.TrimSpace(text) != "" && to != nil {
-		detail.To = to.String()
+	files, err := exprScope.attached(n.def.Attach)
+	if err != nil {
+		return err
+	}
+	detail, hasText := trace.Detail{Text: text}, strings.TrimSpace(text) != ""
+	if hasText {
 		s.post(to, text, Extras{})
+	}
+	if detail.Paths = s.sendFiles(to, files); to != nil && (hasText || len(files) > 0) {
+		detail.To = to.String()
 	}
 	s.record(trace.Message, n.Path, detail)
 	s.end(n, Outcome{Status: Succeeded})
@@ -162,7 +171,7 @@ func (s *State) postOutcome() {
 	case s.Run.Status == Failed && s.Env.IsPublic(to):
 		reply.Text = s.withScheduleName(fmt.Sprintf(phrases.FailedInPublic, s.Run.ID))
 	case s.Run.Status == Failed:
-		reply.Text = s.withScheduleName(fmt.Sprintf(phrases.Failed, s.Run.ID)) + "\n" + markdown.CodeBlock(s.Run.Error)
+		reply.Text = s.withScheduleName(fmt.Sprintf(phrases.Failed, s.Run.ID)) + "\n" + markdown.CodeBlock(phrases.Translate(s.Run.Error))
 		if last := s.root.lastChild(); isTurn && last != nil && last.agent() != "" {
 			reply.Text = joinParagraphs(chatText(last.Output), reply.Text)
 		}

@@ -43,7 +43,11 @@ type Origin struct {
 	// Git is set if the run has no agent, and is a command for the conversation's checkout, as /push is.
 	Git flow.GitOperation `json:"git,omitempty"`
 
-	// Attachments are the files that go with a turn's prompt.
+	// Speaker tells the agent who in a group wrote the prompt.
+	Speaker string `json:"speaker,omitempty"`
+	// Heard is the platform's transcript of a voice message. It is shown back at once, and is not stored.
+	Heard string `json:"-"`
+	// Attachments are the files that go with a turn's prompt or a flow's input.
 	Attachments []message.Attachment `json:"attachments,omitempty"`
 
 	Schedule *ScheduleInfo `json:"schedule,omitempty"`
@@ -141,8 +145,6 @@ type Destination struct {
 	message.Address
 }
 
-func (d Destination) String() string { return d.Channel + "/" + d.Chat }
-
 // GroupKey identifies a group chat. It is empty for a direct chat, and if d is nil.
 func (d *Destination) GroupKey() string {
 	if d == nil || !d.Group || d.Account == "" {
@@ -161,14 +163,14 @@ func (d *Destination) SameThread(other *Destination) bool {
 	return d.SameChat(other) && d.Thread == other.Thread
 }
 
-// Destination parses CHANNEL/CHAT. It returns a refusal if the name is malformed or the channel is unknown.
+// Destination parses an address. It returns a refusal if the name is malformed or the channel is unknown.
 func (e Env) Destination(name string) (*Destination, error) {
-	channel, chat, _ := strings.Cut(name, "/")
-	if chat == "" {
+	to, ok := ParseAddress(name)
+	if !ok {
 		return nil, errs.Refuse(errs.ErrInvalid, "to is %q, which is not CHANNEL/CHAT", name)
 	}
-	if _, known := e.Admins[channel]; !known {
-		return nil, errs.Refuse(errs.ErrInvalid, "errand.yaml has no channel %q", channel)
+	if _, known := e.Admins[to.Channel]; !known {
+		return nil, errs.Refuse(errs.ErrInvalid, "errand.yaml has no channel %q", to.Channel)
 	}
-	return &Destination{Channel: channel, Address: message.Address{Chat: chat}}, nil
+	return &to, nil
 }

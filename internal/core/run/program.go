@@ -5,9 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"errand/internal/core/errs"
 	"errand/internal/core/flow"
-	"errand/internal/core/trace"
 )
 
 const (
@@ -28,6 +26,9 @@ func (r *Run) program(f *flow.Flow) *flow.Flow {
 			f.Steps[0].Repeatable, f.Steps[0].Action.(*flow.Agent).Effects = new(true), []string{}
 		}
 	}
+	if receive := r.receiveStep(f); receive != nil {
+		return withFirstStep(f, receive)
+	}
 	if r.Origin.Schedule == nil || r.Origin.Schedule.OnlyIf == nil {
 		return f
 	}
@@ -35,11 +36,15 @@ func (r *Run) program(f *flow.Flow) *flow.Flow {
 	for _, word := range r.Origin.Schedule.OnlyIf {
 		command.Argv = append(command.Argv, flow.Literal(word))
 	}
-	guard := &flow.Step{ID: guardID, Kind: "run", Action: command, Timeout: guardTimeout, Repeatable: new(true)}
-	guarded := *f
-	guarded.Steps, guarded.ByID = append([]*flow.Step{guard}, f.Steps...), maps.Clone(f.ByID)
-	guarded.ByID[guardID] = guard
-	return &guarded
+	return withFirstStep(f, &flow.Step{ID: guardID, Kind: "run", Action: command, Timeout: guardTimeout, Repeatable: new(true)})
+}
+
+// withFirstStep returns a copy of f that begins with a step of Errand's own.
+func withFirstStep(f *flow.Flow, first *flow.Step) *flow.Flow {
+	longer := *f
+	longer.Steps, longer.ByID = append([]*flow.Step{first}, f.Steps...), maps.Clone(f.ByID)
+	longer.ByID[first.ID] = first
+	return &longer
 }
 
 // guardEnded handles the result of only_if. Unless it succeeded, all other steps are skipped, even finally
@@ -57,18 +62,4 @@ func (s *State) guardEnded(n *node, f Finish) {
 		s.end(n, failure("only_if exits with 0 to go on or 1 to skip, and this did neither: %s", f.Error))
 	}
 	s.runChanged = true
-}
-
-// Amend appends text to the prompt of a turn that has not started.
-type Amend struct{ Text string }
-
-func (a Amend) apply(s *State) error {
-	if s.root.Status != Queued || s.Run.Agent == "" || s.Run.Origin.LateOutput != "" {
-		return errs.Refuse(errs.ErrConflict, "run %s is not a turn that waits in line", s.Run.ID)
-	}
-	s.Run.Prompt = joinParagraphs(s.Run.Prompt, a.Text)
-	s.root.enterFlow(s.Run.program(nil), "", nil)
-	s.change.Amended, s.runChanged = true, true
-	s.record(trace.Note, "", trace.Detail{Text: "a later message was added to the prompt"})
-	return nil
 }

@@ -68,6 +68,13 @@ type Metadata struct {
 	// Project is the first one that a step has worked on. Changes sums up what a single turn has changed there.
 	Project string `json:"project,omitempty"`
 	Changes string `json:"changes,omitempty"`
+	// NotBefore is when a queued run may start. Joins lists the later messages that were added to its text, and
+	// Transcribed means that its voice messages were.
+	NotBefore   time.Time `json:"not_before,omitzero"`
+	Joins       []Join    `json:"joins,omitempty"`
+	Transcribed bool      `json:"transcribed,omitempty"`
+	// Files are a flow's files, in the order in which it got them.
+	Files []File `json:"files,omitempty"`
 	// Usage is the number of tokens used so far, by agent.
 	Usage map[string]trace.Usage `json:"usage,omitempty"`
 }

@@ -36,19 +36,24 @@ func (v scope) Variable(name string) any {
 			return pass.parent.items()[pass.Progress.Slot]
 		}
 	}
+	if name == "files" && v.from.frame.root == v.state.root {
+		return v.state.fileValues("")
+	} else if name == "files" { // A sub-flow gets files through its input.
+		return []any{}
+	}
 	return nil
 }
 
 // Step implements flow.Scope.
 func (v scope) Step(id string) any {
-	return stepFields(v.from.frame.flow.ByID[id], v.find)
+	return v.state.stepFields(v.from.frame.flow.ByID[id], v.find)
 }
 
 // Previous implements flow.Scope.
 func (v scope) Previous(id string) any {
 	def := v.from.frame.flow.ByID[id]
 	for before := range v.earlierPasses(def) {
-		return stepFields(def, before.find)
+		return v.state.stepFields(def, before.find)
 	}
 	return nil
 }
@@ -99,7 +104,7 @@ func (v scope) find(def *flow.Step) *node {
 
 // stepFields returns the value of the expression steps.ID. A step that never started has no row. Its status
 // is cancelled if its lane was cancelled, and skipped otherwise.
-func stepFields(def *flow.Step, find func(*flow.Step) *node) any {
+func (s *State) stepFields(def *flow.Step, find func(*flow.Step) *node) any {
 	fields := map[string]any{"status": string(Skipped), "output": nil, "error": nil}
 	n := find(def)
 	if n == nil {
@@ -120,6 +125,9 @@ func stepFields(def *flow.Step, find func(*flow.Step) *node) any {
 	fields["status"], fields["output"] = string(n.Status), n.output.decode(n.Output)
 	if n.Error != "" {
 		fields["error"] = n.Error
+	}
+	if def.Keep != nil {
+		fields["files"] = s.fileValues(n.Path)
 	}
 	if def.Kind == "run" {
 		fields["stderr"] = n.Progress.Stderr

@@ -22,6 +22,8 @@ type Env struct {
 	Phrases *i18n.Phrases
 	// Resources maps the resource names that flows declare to their values.
 	Resources map[string]string
+	// FilesDir is where this node stores files.
+	FilesDir string
 	// Admins lists, for every channel, the senders who may answer a permission request there.
 	Admins map[string][]string
 	// PublicChannels lists the channels whose chats anyone may be able to read.
@@ -94,7 +96,7 @@ type Input interface {
 // A Change is everything that has happened to a run since it was last saved.
 type Change struct {
 	Run Run
-	// RunChanged is false if only the run's steps changed. Amended means that the prompt changed.
+	// RunChanged is false if only the run's steps changed. Amended means that the prompt or input changed.
 	RunChanged, Amended bool
 	Steps               []Step
 	Questions           []Question
@@ -125,6 +127,7 @@ func New(r Run, f *flow.Flow, env Env, now time.Time) *State {
 	s.root = s.addNode(Step{Kind: Block}, nil)
 	s.root.enterFlow(r.program(f), "", r.Input)
 	s.enqueue(s.root)
+	s.showHeard(r.Origin.Heard)
 	s.openReply()
 	return s
 }

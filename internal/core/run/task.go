@@ -7,6 +7,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/core/flow"
+	"errand/internal/core/message"
 	"errand/internal/core/setting"
 )
 
@@ -35,6 +36,11 @@ type Task struct {
 	Turn    *Turn
 	Command *Command
 	Git     *Git
+	Receive *Receive
+
+	// Files are the run's files that the step may read. Keep has the patterns of the files to store afterwards.
+	Files []message.File
+	Keep  []string
 }
 
 // A Turn is a prompt for an agent.
@@ -83,6 +89,9 @@ func (s *State) newTask(n *node) (Task, error) {
 	case *flow.Git:
 		task.Git = &Git{action.Operation, e.evalText(action.Message)}
 		return task, e.err
+	case *Receive:
+		task.Receive = action
+		return task, nil
 	case *flow.Run:
 		task.Dir, task.Schema = e.evalText(action.Dir), action.Schema
 		task.Command = &Command{Script: action.Script, Stdin: e.evalText(action.Stdin), Env: map[string]string{}}
@@ -92,6 +101,7 @@ func (s *State) newTask(n *node) (Task, error) {
 		for name, value := range action.Env {
 			task.Command.Env[name] = e.evalText(value)
 		}
+		e.setFiles(&task)
 		return task, e.err
 	case *flow.Agent:
 		task.Dir, task.Schema = e.evalText(action.Dir), action.Schema
@@ -103,6 +113,7 @@ func (s *State) newTask(n *node) (Task, error) {
 			task.Schema, e.err = verdictSchema(action)
 		}
 	}
+	e.setFiles(&task)
 	turn, p := task.Turn, &n.Progress
 	turn.Agent, turn.Resume, turn.Attach = n.agent(), p.Resume, p.Handle
 	turn.Shared = s.Run.SharesSession()

@@ -110,5 +110,6 @@ func Describe(l Limit, phrases *i18n.Phrases) string {
 	if l.Monthly {
 		format = phrases.MonthlyBudget
 	}
-	return fmt.Sprintf(format, markdown.InlineCode(l.Account.Name), l.Format(l.Used), l.Format(l.Max), l.Resets.Format(ResetLayout))
+	used, limit := phrases.Translate(l.Format(l.Used)), phrases.Translate(l.Format(l.Max))
+	return fmt.Sprintf(format, markdown.InlineCode(l.Account.Name), used, limit, l.Resets.Format(ResetLayout))
 }

@@ -14,6 +14,8 @@ const (
 	maxOrphanPlaceholders = 2
 	// maxRotateAttempts limits the attempts to close an expiring bubble, which will not hold the answer.
 	maxRotateAttempts = 6
+	// maxDiscardTime limits the attempts to discard a bubble, which hold up the answer.
+	maxDiscardTime = time.Hour
 )
 
 // bubbleState is what this process knows about a message's current bubble.
@@ -33,10 +35,11 @@ func (m *pendingMessage) canStream() bool {
 }
 
 // needsPlaceholder reports whether a placeholder must open the bubble before any text is sent. Once the
-// bubble's id is stored, the text is an edit. Without keys, only an edit can be retried safely.
+// bubble's id is stored, the text is an edit. Without keys, only an edit can be retried safely. On a
+// metered platform that is not worth the calls.
 func (m *pendingMessage) needsPlaceholder() bool {
 	r := m.queue.route
-	return m.canStream() && !m.bubble.mayExist && !r.KeyedStreams && r.Placeholder != "" && m.Run != "" && (m.Live || r.KeyTTL == 0)
+	return m.canStream() && !m.bubble.mayExist && !r.KeyedStreams && r.Placeholder != "" && m.Run != "" && (m.Live || r.KeyTTL == 0 && !r.Metered)
 }
 
 // bubbleExpiry returns when the current bubble must be closed, if the platform's bubbles expire.
@@ -54,7 +57,7 @@ func (m *pendingMessage) sendFrame(content channel.Content, body string, done bo
 	}
 	receipt, err := r.Link.Stream(m.queue.outbox.ctx, channel.Frame{
 		Post: channel.Post{To: m.To.Address, Key: fmt.Sprintf("%s-%d", m.ID, p.Bubble), Retry: b.mayExist && !b.lastFrameConfirmed, Content: content},
-		Ref:  p.Ref, Body: body, Done: done,
+		Ref:  p.Ref, Body: body, Done: done, Discard: m.isDiscarding(),
 	})
 	m.queue.lastFrameAt, b.lastFrameConfirmed = time.Now(), err == nil
 	m.recordOutcome(err)
@@ -97,8 +100,13 @@ func (m *pendingMessage) dropRefusedBubble(reason channel.Reason) {
 	m.dropBubble()
 }
 
-// rotateBubble closes a bubble that is about to expire. The bubble ends with a notice and the whole text moves
-// to a new bubble, so the chat is not left with half of an answer that may still change.
+// isDiscarding reports whether the bubble is being removed, so that the final text can follow as a new message.
+func (m *pendingMessage) isDiscarding() bool {
+	return m.Progress.Rotating && !m.Live && m.queue.route.SilentEdits
+}
+
+// rotateBubble closes a bubble that is about to expire, or that cannot notify. The bubble ends with a notice and the
+// whole text moves to a new bubble, so the chat is not left with half of an answer that may still change.
 func (m *pendingMessage) rotateBubble() {
 	if m.textUnconfirmed {
 		m.closeUnconfirmedBubble()
@@ -107,11 +115,18 @@ func (m *pendingMessage) rotateBubble() {
 	if !m.Progress.Rotating {
 		m.Progress.Rotating, m.failures = true, 0
 	}
-	attempted, err := m.sendFrame(channel.Content{Markdown: m.queue.route.Phrases.Continued}, "", true)
+	notice := m.queue.route.Phrases.Continued
+	if m.isDiscarding() {
+		notice = m.queue.route.Phrases.SeeBelow
+	}
+	attempted, err := m.sendFrame(channel.Content{Markdown: notice}, "", true)
 	if !attempted {
 		return
 	}
-	if err != nil && reasonOf(err) == channel.Unavailable && m.failures < maxRotateAttempts-1 {
+	// A bubble that is left behind may show the whole answer as a draft, so discarding it outlasts an outage.
+	mayRetry := m.failures < maxRotateAttempts-1 || m.isDiscarding() && time.Since(m.failingSince) < maxDiscardTime
+	if err != nil && reasonOf(err) == channel.Unavailable && mayRetry {
+		m.Error = err.Error()
 		m.backOff(err)
 		return
 	}

@@ -71,7 +71,7 @@ func TestButtonsGoWithTheLastPart(t *testing.T) {
 
 func TestRefusedButtonsLeaveTheText(t *testing.T) {
 	t.Parallel()
-	runOnEach(t, []platform{onWeCom, onTelegram, onDiscord}, func(f *fixture) {
+	runOnEach(t, []platform{onWeCom, onTelegram, onDiscord, onDingTalk}, func(f *fixture) {
 		f.greet(ann)
 		separate := f.link.Limits().Buttons == channel.ButtonsSeparate
 		f.Intercept(channeltest.Once(channeltest.Refuse(channel.Rejected, 0), func(c call) bool { return !separate || c.Text != "May I?" }))
@@ -83,7 +83,7 @@ func TestRefusedButtonsLeaveTheText(t *testing.T) {
 
 func TestUnconfirmedFile(t *testing.T) {
 	t.Parallel()
-	runOnEach(t, []platform{onWeCom, onTelegram, onFeishu, onSlack, onDiscord, onWebhook}, func(f *fixture) {
+	runOnEach(t, []platform{onWeCom, onTelegram, onFeishu, onSlack, onDiscord, onWebhook, onDingTalk}, func(f *fixture) {
 		f.greet(ann)
 		f.Intercept(channeltest.Once(noResponse, nil))
 		f.sendDocument(int64(len(document.Data)))

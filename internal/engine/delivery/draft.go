@@ -18,11 +18,13 @@ const (
 	// unfinishedSuffix ends a draft that opens a bubble without a key or a placeholder. If that draft is never
 	// confirmed it stays in the chat, where it must not look like the complete answer.
 	unfinishedSuffix = "\n\n…"
+	// On a metered platform, each draft waits twice as long as the one before, within these bounds.
+	minMeteredInterval, maxMeteredInterval = 2 * time.Second, 5 * time.Minute
 )
 
 // needsDraft reports whether a live message has something new to show.
 func (m *pendingMessage) needsDraft() bool {
-	return m.latest.dirty && !m.latest.due && !m.draftsDisabled && !m.Progress.Rotating && m.canStream()
+	return m.latest.dirty && !m.latest.due && !m.draftsDisabled && !m.queue.route.NoDrafts && !m.Progress.Rotating && m.canStream()
 }
 
 // nextDraftAt returns the earliest time for the next draft. The first frame and the first words do not wait.
@@ -30,10 +32,15 @@ func (m *pendingMessage) nextDraftAt() time.Time {
 	if m.bubble.lastDraft == "" || !m.bubble.showsAnswer && !isBlank(m.latest.text) {
 		return time.Time{}
 	}
-	if m.To.Group {
-		return m.queue.lastFrameAt.Add(m.queue.route.GroupFrameInterval)
+	r, last := m.queue.route, m.queue.lastFrameAt
+	wanted := r.DraftInterval
+	if wanted == 0 && r.Metered && !strings.HasSuffix(m.bubble.lastDraft, r.Phrases.Queued) {
+		wanted = min(max(last.Sub(m.openedAt()), minMeteredInterval), maxMeteredInterval)
 	}
-	return m.queue.lastFrameAt.Add(m.queue.route.FrameInterval)
+	if m.To.Group {
+		return last.Add(max(wanted, r.GroupFrameInterval))
+	}
+	return last.Add(max(wanted, r.FrameInterval))
 }
 
 // sendDraft shows a run's preview. A draft that fails is replaced by a later one, because only the closing

@@ -317,6 +317,16 @@ func (f *fixture) wantFinished(chat string, want ...string) {
 	}
 }
 
+// wantAnswers is like wantFinished, but ignores the bubbles that were left for a new message and could not be deleted.
+func (f *fixture) wantAnswers(chat string, want ...string) {
+	f.Helper()
+	all := f.texts(chat)
+	if got := slices.DeleteFunc(slices.Clone(all), func(text string) bool { return text == phrases.SeeBelow }); !slices.Equal(got, want) {
+		f.Errorf("the chat shows %q, want %q", all, want)
+	}
+	f.wantFinished(chat, all...)
+}
+
 // failOnce injects a fault into the first call that shows this text, ignoring drafts in an open stream.
 func (f *fixture) failOnce(v fault, text string) {
 	f.Intercept(channeltest.Once(v, func(c call) bool { return c.Text == text && !c.Open }))

@@ -29,6 +29,8 @@ type pendingMessage struct {
 	// textUnconfirmed means that the current part may have arrived, as a closing frame or as a message with
 	// a key. The same request can be retried without a second copy.
 	textUnconfirmed bool
+	// overtaken means that an earlier message has moved below this one's bubble.
+	overtaken bool
 	// refusedBubbles counts the bubbles that were refused since a bubble last accepted more than a placeholder
 	// or a first draft.
 	refusedBubbles int
@@ -64,6 +66,9 @@ func (m *pendingMessage) refresh(now time.Time) {
 	if m.Live && m.latest.due {
 		m.Live, m.Text, m.Extras = false, m.latest.text, m.latest.extras
 		m.retryAt, m.failures = time.Time{}, 0
+		if m.needsNewBubble(now) {
+			m.leaveBubble()
+		}
 	}
 	if m.retryMayDuplicate(now) {
 		m.dropBubble()

@@ -19,6 +19,7 @@ import (
 
 var everyPlatform = []platform{
 	onWeCom, onTelegram, onTelegram.withoutPlaceholder(), onFeishu, onSlack, onSlackThread, onDiscord, onDiscord.withoutPlaceholder(), onWebhook, onTextOnlyWebhook,
+	onDingTalk,
 }
 
 // outages are the ways in which a platform fails. Each function starts one, and endOutage ends it.
@@ -182,7 +183,7 @@ func TestOutageThatPingsMissNeverTriplesTheText(t *testing.T) {
 
 func TestOutageBeforeAFile(t *testing.T) {
 	t.Parallel()
-	runOnEach(t, []platform{onWeCom, onTelegram, onFeishu, onSlack, onDiscord, onWebhook}, func(f *fixture) {
+	runOnEach(t, []platform{onWeCom, onTelegram, onFeishu, onSlack, onDiscord, onWebhook, onDingTalk}, func(f *fixture) {
 		file := &channel.File{Name: "report.txt", Path: filepath.Join(f.TempDir(), "report.txt"), MediaType: "text/plain", Size: 7}
 		f.must(os.WriteFile(file.Path, []byte("figures"), 0o600))
 		f.greet(ann)

@@ -36,6 +36,10 @@ type Route struct {
 	Link        *channel.Link
 	Phrases     *i18n.Phrases
 	Placeholder string
+	// NoDrafts shows nothing of a live message. DraftInterval, if set, is the time between two drafts, unless the
+	// platform needs more.
+	NoDrafts      bool
+	DraftInterval time.Duration
 	// NoRateLimit ignores the platform's rate limits for new messages.
 	NoRateLimit bool
 	// HoldUnconfirmed leaves an unconfirmed message for a person to check, instead of repeating it.

@@ -86,7 +86,7 @@ func (m *pendingMessage) filePart() part {
 	default:
 		return part{file: m.File, standalone: true}
 	}
-	return part{text: fmt.Sprintf(r.Phrases.FileNotSent, markdown.InlineCode(m.File.Name), markdown.InlineCode(redact.Excerpt(p.FileRefused, 300)))}
+	return part{text: fmt.Sprintf(r.Phrases.FileNotSent, markdown.InlineCode(m.File.Name), markdown.InlineCode(redact.Excerpt(r.Phrases.Translate(p.FileRefused), 300)))}
 }
 
 // currentPart returns the part to send next. It returns the zero value if the message is live or fully sent.

@@ -8,6 +8,8 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
+	"errand/internal/channel/dingtalk"
+	"errand/internal/channel/dingtalk/dingtalktest"
 	"errand/internal/channel/discord"
 	"errand/internal/channel/discord/discordtest"
 	"errand/internal/channel/feishu"
@@ -54,8 +56,10 @@ var (
 	onFeishu   = feishuWith("feishu", feishutest.Options{})
 	onSlack    = newPlatform("slack", slacktest.Rates, slacktest.New, slack.New,
 		slack.Settings{BotToken: slacktest.BotToken, AppToken: slacktest.AppToken, URL: fakeURL})
-	onSlackThread     = onSlack.inThread("900000000.000001") // Slack has native streams only in threads.
-	onDiscord         = newPlatform("discord", discordtest.Rates, discordtest.New, discord.New, discord.Settings{Token: discordtest.Token, URL: fakeURL})
+	onSlackThread = onSlack.inThread("900000000.000001") // Slack has native streams only in threads.
+	onDiscord     = newPlatform("discord", discordtest.Rates, discordtest.New, discord.New, discord.Settings{Token: discordtest.Token, URL: fakeURL})
+	onDingTalk    = newPlatform("dingtalk", dingtalktest.Rates, dingtalktest.New, dingtalk.New,
+		dingtalk.Settings{ClientID: dingtalktest.ClientID, ClientSecret: dingtalktest.ClientSecret, URL: fakeURL})
 	onWebhook         = webhookWith("webhook", true)
 	onTextOnlyWebhook = webhookWith("webhook-no-drafts", false)
 

@@ -23,7 +23,7 @@ func TestGuaranteesUnderRandomFaults(t *testing.T) {
 	platforms := []platform{
 		onWeCom, onWeComWithSilentExpiry.withoutPlaceholder(), onWeComThatDropsStreams, onWeComThatDropsStreams.withHold(), onWeComCallbacks, onTelegram, onTelegram.withoutPlaceholder(),
 		onFeishu, feishuWith("feishu-no-cardkit", feishutest.Options{NoCardKit: true}).withoutPlaceholder(),
-		onSlack, onSlackThread, onDiscord, onDiscord.withoutPlaceholder(), onWebhook, onTextOnlyWebhook,
+		onSlack, onSlackThread, onDiscord, onDiscord.withoutPlaceholder(), onWebhook, onTextOnlyWebhook, onDingTalk,
 	}
 	for i, on := range platforms {
 		for n := range *seeds {
@@ -72,7 +72,11 @@ func (r *faultRun) randomFault(c call) fault {
 
 // compose returns a text in which each paragraph starts with a marker and ends with "end.".
 func (r *faultRun) compose(name string, paragraphs int) (text string, marks []string) {
-	filler := strings.Repeat(" word", r.link.Limits().MaxSize/8)
+	limits := r.link.Limits()
+	filler := strings.Repeat(" word", limits.MaxSize/8)
+	if limits.Size(filler) > limits.MaxSize { // The platform counts more than bytes.
+		filler = filler[:len(filler)/15*5]
+	}
 	for i := range paragraphs {
 		marks = append(marks, fmt.Sprintf("%s%dmark", name, i))
 		text += marks[i] + filler + " end.\n\n"
@@ -145,7 +149,8 @@ func (r *faultRun) check() {
 		}
 	}
 	for _, b := range bubbles {
-		if b.Open && !r.refused[b.ID] && !r.couldNotClose(b) {
+		isOrphan := strings.HasPrefix(r.on.name, onDingTalk.name) && len(b.Frames) == 1 // Errand never learned that it was shown.
+		if b.Open && !r.refused[b.ID] && !r.couldNotClose(b) && !isOrphan {
 			r.Errorf("bubble %s is still open", b)
 		}
 	}

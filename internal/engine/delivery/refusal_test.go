@@ -185,8 +185,8 @@ func TestOddMarkdown(t *testing.T) {
 				f.Errorf("the chat shows %s, want one bubble with %q", b, literal)
 			}
 		}
-		if frames := b[0].Frames; len(frames) < len(oddMarkdown)/2 {
-			f.Errorf("the drafts stopped after %d frames", len(frames))
+		if calls := f.Calls(ann); len(calls) < len(oddMarkdown)/2 {
+			f.Errorf("the drafts stopped after %d frames", len(calls))
 		}
 	})
 }

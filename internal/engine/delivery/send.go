@@ -43,7 +43,8 @@ func (m *pendingMessage) sendNext() {
 func (m *pendingMessage) sendPlaceholder() {
 	// After an outage this attempt is stored as idle, so that resume does not count it as a copy of the text.
 	m.Progress.Idle = m.Progress.Outage
-	attempted, err := m.sendFrame(channel.Content{Markdown: cmp.Or(m.queue.route.Placeholder, fallbackPlaceholder)}, "", false)
+	text, plain := m.opening()
+	attempted, err := m.sendFrame(channel.Content{Markdown: text, Plain: plain}, "", false)
 	if err != nil {
 		m.handleFailure(err, true)
 	} else if attempted {

@@ -240,11 +240,11 @@ func TestQueuedTurnShowsThatItWaits(t *testing.T) {
 			f.Errorf("while it waited, the chat showed %q", texts)
 		}
 		f.advance(time.Minute)
-		if texts := f.texts(ann); len(texts) != 2 || texts[1] != placeholder {
+		if texts := f.texts(ann); !slices.Contains(texts, placeholder) || slices.Contains(texts, queued) {
 			f.Errorf("once it had started, the chat showed %q", texts)
 		}
 		f.advance(time.Minute)
-		f.wantFinished(ann, "alpha", "beta")
+		f.wantAnswers(ann, "alpha", "beta")
 	})
 }
 

@@ -29,6 +29,7 @@ func TestUnconfirmedSend(t *testing.T) {
 		{onWeComThatDropsStreams, twice, domain.DeliveryUnknown},
 		{onWeComThatDropsStreams.withHold(), once, domain.DeliveryHeld},
 		{onFeishu, once, domain.DeliveryAccepted},
+		{onDingTalk, once, domain.DeliveryAccepted},
 		{onSlack, once, domain.DeliveryAccepted},
 		{onSlackThread, once, domain.DeliveryAccepted},
 		{onDiscord, once, domain.DeliveryAccepted},

@@ -105,6 +105,8 @@ func (a *attempt) execute(ctx context.Context) run.Input {
 		result = a.runTurn(ctx)
 	case a.task.Git != nil:
 		result = a.runGit(ctx)
+	case a.task.Receive != nil:
+		result = a.receive(ctx)
 	default:
 		result = a.runCommand(ctx)
 	}

@@ -19,6 +19,7 @@ type Command struct {
 	Cancel  *run.Cancel
 	Resolve *run.Resolve
 	Amend   *run.Amend
+	Edit    *run.Edit
 	Steer   *run.Steer
 	Answer  *run.Answer
 	// Value is the Answer's value as JSON.
@@ -33,6 +34,8 @@ func (c Command) input() run.Input {
 		return *c.Resolve
 	case c.Amend != nil:
 		return *c.Amend
+	case c.Edit != nil:
+		return *c.Edit
 	}
 	answer := *c.Answer
 	answer.Value, _ = flow.Decode(c.Value)
@@ -49,9 +52,16 @@ func (r *Runner) Resolve(id string, resolve run.Resolve) error {
 	return r.send(Command{Run: id, Resolve: &resolve})
 }
 
-// Amend appends the text of a message to the prompt of a queued turn. key is the message's key.
-func (r *Runner) Amend(id, text, key string) error {
-	return r.send(Command{Run: id, Key: key, Amend: &run.Amend{Text: r.deps.Redactor.String(text)}})
+// Amend adds a later message to a queued run.
+func (r *Runner) Amend(id string, amend run.Amend) error {
+	amend.Text = r.deps.Redactor.String(amend.Text)
+	return r.send(Command{Run: id, Key: amend.Key, Amend: &amend})
+}
+
+// Edit changes one of the messages of a queued run. key is the key of the new version.
+func (r *Runner) Edit(id string, edit run.Edit, key string) error {
+	edit.Text = r.deps.Redactor.String(edit.Text)
+	return r.send(Command{Run: id, Key: key, Edit: &edit})
 }
 
 // Answer answers a question. key is the key of the message that carried the answer, if any.

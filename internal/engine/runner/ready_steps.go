@@ -28,6 +28,10 @@ func (j *job) dispatch() (more bool) {
 		return false
 	}
 	now, budget := time.Now(), stepsPerCommit
+	if notBefore := j.state.Run.Metadata.NotBefore; now.Before(notBefore) {
+		j.recheckAt = notBefore
+		return false
+	}
 	for progressed := true; progressed; {
 		progressed = false
 		for _, ready := range j.state.Ready() {

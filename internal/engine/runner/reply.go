@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/storage/blob"
 	"errand/internal/text/markdown"
@@ -66,7 +65,7 @@ func (h *turnHost) replyOf(text string) run.Reply {
 		}
 		if err != nil {
 			h.note("%s is not sent: %v", path, err)
-			return fmt.Sprintf(phrases.FileNotSent, name, markdown.InlineCode(err.Error())), true
+			return fmt.Sprintf(phrases.FileNotSent, name, markdown.InlineCode(phrases.Translate(err.Error()))), true
 		}
 		return "📎 " + name, true
 	})
@@ -100,12 +99,7 @@ func (h *turnHost) attach(reply *run.Reply, path string) error {
 	if len(reply.Files) >= blob.MaxCount {
 		return errTooManyFiles
 	}
-	file, err := h.policy().OpenToSend(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, stored, err := h.deps.Files.Put(identity.Owner().Person, filepath.Base(path), &secretGuard{from: file, mask: h.deps.Redactor.Stream()})
+	stored, err := h.storeCopy(h.policy(), path)
 	if err == nil && !slices.Contains(reply.Files, stored) {
 		reply.Files = append(reply.Files, stored)
 	}

@@ -40,7 +40,11 @@ func (a *attempt) commandSpec() (spec proc.Spec, err error) {
 	program, _ := proc.Find(spec.Argv[0], spec.Dir, spec.Env)
 	spec.Sandbox, err = a.deps.Sandbox.ForStep(spec.Dir, cmp.Or(program, spec.Argv[0]), a.task.Sandbox)
 	spec.Sandbox = a.withCheckoutReads(spec.Sandbox, spec.Dir)
-	return spec, err
+	files, filesErr := a.stepFiles()
+	for _, file := range files {
+		spec.Sandbox = spec.Sandbox.WithAttachments(file.Path)
+	}
+	return spec, cmp.Or(err, filesErr)
 }
 
 // runCommand runs the program of a run step, or attaches to it, and waits for it to exit.
@@ -82,7 +86,7 @@ func (a *attempt) runCommand(ctx context.Context) run.Input {
 	if a.task.Kept && exit.Stopped && ctx.Err() == nil {
 		return lost
 	}
-	return a.commandResult(ctx, printed, stderr, exit, spec.Sandbox)
+	return a.keepFiles(a.commandResult(ctx, printed, stderr, exit, spec.Sandbox), spec.Dir)
 }
 
 func (a *attempt) commandResult(ctx context.Context, printed []byte, stderr *proc.Tail, exit proc.Exit, policy *sandbox.Policy) run.Finish {

@@ -48,6 +48,8 @@ type Deps struct {
 	Review func(ctx context.Context, r run.Run, answer string) (output any, err error)
 	// OpenTools gives a turn access to its agent's configured tools, until done is called.
 	OpenTools func(*Turn) (tools *agent.Tools, done func())
+	// Transcriber, if set, returns the current config's Transcriber, or nil.
+	Transcriber func() Transcriber
 	// OnEnd, if set, is called after the end of a run is stored. It must not block.
 	OnEnd func(run.Run)
 	// Dispatcher may be nil if no other process shares the database.

@@ -23,7 +23,9 @@ func (a *attempt) agentSandbox(turn agent.Turn) (*sandbox.Policy, error) {
 	if a.run.Origin.ReplyTo != nil {
 		// Until a chat has sent a file, its turns can share a process with other chats.
 		if folder := a.deps.Files.ChatFolder(a.run.Origin); isDir(folder) {
-			return policy.WithAttachments(folder), nil
+			if policy = policy.WithAttachments(folder); a.isTurn {
+				return policy, nil
+			}
 		}
 	}
 	for _, file := range turn.Files {

@@ -51,7 +51,7 @@ func (j *job) steer(input run.Steer, ops []store.TxOp) error {
 	}
 	j.txOps = append(j.txOps, ops...)
 	if input.InFlight {
-		j.steering.pending = append(j.steering.pending, input.Text)
+		j.steering.pending = append(j.steering.pending, escapeSpeakerLines(j.state.Run.Origin.Speaker, input.Text))
 		select {
 		case j.steering.wake <- struct{}{}:
 		default:

@@ -48,6 +48,8 @@ type Request struct {
 	Program string
 	Input   any
 
+	// Hold is how long the run waits for an Amend before it starts.
+	Hold time.Duration
 	// TxOps are committed in the same transaction as the new run.
 	TxOps []store.TxOp
 }
@@ -90,7 +92,9 @@ func (r *Runner) submit(request Request) (id string, fresh bool, err error) {
 	if !request.By.Owner {
 		request.TxOps = slices.Concat(request.TxOps, r.deps.Access.DailyLimit(request.By, record.Origin.ReplyTo))
 	}
-	record.ID = r.deps.Runs.NewID()
+	if record.ID = r.deps.Runs.NewID(); request.Hold > 0 {
+		record.Metadata.NotBefore = time.Now().Add(request.Hold)
+	}
 	err = r.deps.Dispatcher.Place(record, firstAgent(record, request.Flow), func(here bool, op store.TxOp) (err error) {
 		placed, state := request, run.New(record, request.Flow, r.settings.Load().env, time.Now())
 		if op != nil {

@@ -40,8 +40,8 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 		a.note("agent %s runs no process on this machine, so it does not work in a checkout of %s", spec.Agent, project)
 	}
 	turn, err := a.prepareTurn(adapter)
-	if err == nil && a.isTurn && len(a.run.Origin.Attachments) > 0 {
-		turn.Files, err = a.deps.Files.Attachments(ctx, a.run.Origin)
+	if err == nil {
+		turn.Files, err = a.turnFiles(ctx, adapter.Traits())
 	}
 	if err == nil {
 		turn.Sandbox, err = a.agentSandbox(turn)
@@ -88,7 +88,7 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	if ctx.Err() == nil {
 		h.addBudgetNotice(&finish)
 	}
-	return finish
+	return a.keepFiles(finish, turn.Dir)
 }
 
 // releaseSession ends a session's processes in the background. Shutdown waits for it.
@@ -126,11 +126,14 @@ func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 	if a.task.Schema != nil {
 		turn.Prompt += schemaPrompt + string(a.task.Schema.JSON)
 	}
+	if name, ok := agent.CommandName(turn.Prompt); ok && (!spec.Resume || spec.Attach != "") {
+		turn.AllowCommand = a.isTurn && a.run.Origin.AllowCommand || slices.Contains(adapter.Config.AgentCommands, name)
+	}
+	if a.isTurn && !turn.AllowCommand {
+		turn.Prompt = withSpeaker(a.run.Origin.Speaker, turn.Prompt)
+	}
 	if spec.Resume && spec.Attach == "" {
 		turn.Prompt, turn.MustRestore = resumePrompt+turn.Prompt, true
-	}
-	if name, ok := agent.CommandName(turn.Prompt); ok {
-		turn.AllowCommand = a.isTurn && a.run.Origin.AllowCommand || slices.Contains(adapter.Config.AgentCommands, name)
 	}
 
 	if !turn.AllowCommand && a.run.Origin.LateOutput == "" {

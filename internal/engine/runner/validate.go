@@ -13,6 +13,7 @@ import (
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
+	"errand/internal/core/message"
 	"errand/internal/core/run"
 	"errand/internal/storage/blob"
 )
@@ -43,6 +44,9 @@ func (r *Runner) Validate(request Request) (run.Run, error) {
 		}
 		if len(input) > MaxInput {
 			return record, errs.Refuse(errs.ErrTooLarge, "the input is over the limit of %d MiB; pass a file's path instead", MaxInput>>20)
+		}
+		if !f.TakesFiles && slices.ContainsFunc(request.Origin.Attachments, func(a message.Attachment) bool { return !a.Voice }) {
+			return record, errs.Refuse(errs.ErrInvalid, "flow %s takes no files, since none of its expressions reads files", f.Name)
 		}
 		record.Flow, record.Version, record.Program = f.Name, request.Version, request.Program
 		record.Input = r.maskJSON(input)

@@ -82,7 +82,7 @@ func toFlow(entry flowrepo.Entry) client.Flow {
 	f := entry.Flow
 	out := client.Flow{
 		Name: f.Name, Version: entry.Version, Description: f.Description, Steps: len(f.ByID), Published: entry.Published,
-		Capability: entry.IsCapability(), Resources: map[string]string{},
+		Capability: entry.IsCapability(), TakesFiles: f.TakesFiles, Resources: map[string]string{},
 	}
 	if f.Inputs != nil {
 		out.Inputs = f.Inputs.JSON

@@ -29,7 +29,7 @@ var rules = map[string]rule{
 	"listSchedules": anyone, "listFlows": anyone, "listConversations": anyone,
 
 	"getRun": seeRun, "getRunFlow": seeRun, "listSteps": seeRun, "listEvents": seeRun, "followRun": seeRun, "listRunDeliveries": seeRun,
-	"getRunDiff": seeRun, "openCheckout": owners, "listCheckouts": owners, "pruneCheckouts": owners,
+	"getRunFile": seeRun, "getRunDiff": seeRun, "openCheckout": owners, "listCheckouts": owners, "pruneCheckouts": owners,
 	"cancelRun": manageRun, "resolveRun": manageRun, "repeatRun": manageRun,
 	"getQuestion": seeQuestion, "answerQuestion": answerQuestion,
 	"getFlow": seeFlow, "listFlowVersions": seeFlow,

@@ -28,6 +28,7 @@ func (h runHandler) register(api huma.API) {
 	route(api, "cancelRun", http.MethodPost, "/api/runs/{id}/cancel", "Cancel a run", h.cancel)
 	route(api, "repeatRun", http.MethodPost, "/api/runs/{id}/again", "Start the same work anew, as your own run with no chat", h.repeat, statusCreated)
 	route(api, "getRunFlow", http.MethodGet, "/api/runs/{id}/flow", "Get the flow that a run was started with, and its text", h.getFlow)
+	route(api, "getRunFile", http.MethodGet, "/api/runs/{id}/files/{number}", "Download a file that a flow's run has kept", h.getFile)
 	route(api, "resolveRun", http.MethodPost, "/api/runs/{id}/resolve", "Settle an interrupted step", h.resolve)
 }
 
@@ -110,6 +111,7 @@ func (d *Deps) toRun(r run.Run) client.Run {
 		Background: r.Origin.StartedIn != "" && r.Origin.Git == "", Person: d.Access.Name(r.Origin.Person()),
 		Project: r.Metadata.Project, Changes: r.Metadata.Changes,
 	}
+	out.Kept = toKeptFiles(r.Metadata.Files)
 	if r.Origin.Schedule != nil {
 		out.Schedule = r.Origin.Schedule.Name
 	}

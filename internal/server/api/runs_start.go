@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"errand/internal/client"
@@ -71,7 +72,7 @@ func (h runHandler) checkRepeat(by identity.Principal, body client.RunRequest, i
 	}
 	sameProgram := first.Program == repeat.Program || first.Version > 0 && repeat.Version > 0
 	same := first.Agent == repeat.Agent && first.Prompt == repeat.Prompt && first.Origin.Conversation == repeat.Origin.Conversation &&
-		first.Flow == repeat.Flow && sameProgram && bytes.Equal(first.Input, repeat.Input)
+		first.Flow == repeat.Flow && sameProgram && bytes.Equal(first.Input, repeat.Input) && slices.Equal(first.Origin.Attachments, repeat.Origin.Attachments)
 	if errs.IsRefusal(err) {
 		// The agent or the flow may have been removed, so only the names and the prompt can be compared.
 		flowName, _, _ := strings.Cut(body.Flow, "@")
@@ -99,6 +100,9 @@ func (h runHandler) newRequest(by identity.Principal, body client.RunRequest) (r
 	conversation, err := h.findConversation(by, body.Conversation)
 	if err == nil {
 		err = h.Chat.Join(&request, conversation, body.Project, isFlow)
+	}
+	if err == nil {
+		request.Origin.Attachments, err = h.Files.Uploads(by.Person, body.Files)
 	}
 	if err != nil || !isFlow {
 		return request, err

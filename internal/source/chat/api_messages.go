@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"strings"
 
-	"errand/internal/channel"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
@@ -38,12 +37,8 @@ func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	for _, id := range m.Files {
-		file, err := s.deps.Files.Get(by.Person, id)
-		if err != nil {
-			return Result{}, err
-		}
-		req.origin.Attachments = append(req.origin.Attachments, channel.Attachment{Ref: id, Name: file.Name, MediaType: file.MediaType, Size: file.Size})
+	if req.origin.Attachments, err = s.deps.Files.Uploads(by.Person, m.Files); err != nil {
+		return Result{}, err
 	}
 	if strings.TrimSpace(m.Text) == "" && len(m.Files) == 0 {
 		return Result{}, errs.Refuse(errs.ErrInvalid, "the message is empty")
@@ -132,19 +127,19 @@ func (s *Service) Send(by identity.Person, to, text string, fileIDs []string, ke
 			return id, err
 		}
 	}
-	name, chat, _ := strings.Cut(to, "/")
-	b, err := s.bot(name)
+	destination, isAddress := run.ParseAddress(to)
+	b, err := s.bot(destination.Channel)
 	switch {
-	case chat == "":
+	case !isAddress:
 		return "", errs.Refuse(errs.ErrInvalid, "%q is not CHANNEL/CHAT; /whoami in a chat shows it", to)
 	case err != nil:
 		return "", err
 	case len(text) > runner.MaxPrompt || len(fileIDs) > blob.MaxCount:
 		return "", errs.Refuse(errs.ErrTooLarge, "a message can have %d KiB of text and %d files", runner.MaxPrompt>>10, blob.MaxCount)
 	case !delivery.Fits(text, b.channel.Limits()):
-		return "", errs.Refuse(errs.ErrTooLarge, "the text would be more than %d messages on %s; send it as a file", delivery.MaxParts, name)
+		return "", errs.Refuse(errs.ErrTooLarge, "the text would be more than %d messages on %s; send it as a file", delivery.MaxParts, b.name)
 	}
-	destination := run.Destination{Channel: name, Account: b.account, Address: channel.Address{Chat: chat}}
+	destination.Account = b.account
 	var messages []run.Message
 	if strings.TrimSpace(text) != "" {
 		messages = append(messages, run.Message{To: destination, Text: text})

@@ -26,6 +26,7 @@ type Bot struct {
 	channel       channel.Channel
 	log           *slog.Logger
 	memory        channel.MemoryValues
+	pastes        pastes
 
 	strangers, ignored, storeFailures noticeLimiter
 }
@@ -75,22 +76,27 @@ func (b *Bot) receiveInOrder(ctx context.Context, messages []channel.Message) er
 
 // handle handles one message. It returns an error only if the platform must deliver the message again.
 func (b *Bot) handle(m channel.Message) error {
-	m = quoteForwarded(m)
+	m = quoteOthers(m)
+	to, key := *b.destination(m), run.Key("chat", b.account, m.ReplyTo.Chat, m.ID)
+	if continued, err := b.continuePaste(m, key); continued || err != nil {
+		return err
+	}
 	// An answer with a question id needs no mention or access to the bot: the question decides who may answer.
 	cmd, args := parseCommand(m.Text)
 	id, _ := cutQuestionID(args)
 	namesQuestion := cmd != nil && cmd.isAnswer && id != ""
-	if m.Sender == "" || m.Ambient && !namesQuestion && (cmd == nil || !m.TakesCommands) {
+	if m.Sender == "" || m.Ambient && (m.Edits != "" || !namesQuestion && (cmd == nil || !m.TakesCommands)) {
 		return nil
 	}
 	rights, err := b.rightsOf(m)
 	if err != nil {
 		return err
 	}
-	to, key := *b.destination(m), run.Key("chat", b.account, m.ReplyTo.Chat, m.ID)
 	isViewer := rights.Role == identity.RoleViewer
 	isKnown := isViewer || rights.Can(identity.StartRuns)
-	if !isKnown && !namesQuestion {
+	if !isKnown && m.Edits != "" {
+		return b.ignore(key)
+	} else if !isKnown && !namesQuestion {
 		return b.handleStranger(rights, to, key)
 	}
 	if err := b.deps.Access.SeenIn(rights.Principal, &to); err != nil {
@@ -101,6 +107,10 @@ func (b *Bot) handle(m channel.Message) error {
 		return err
 	}
 	req.bot, req.message, req.key, req.quote, req.origin.Attachments = b, m, key, m.Quote, m.Attachments
+	req.origin.Heard, req.hold = b.deps.Redactor.String(m.Heard), b.pasteHold(m)
+	if to.Group {
+		req.origin.Speaker = speaker(rights.Principal, b.deps.Redactor.String(m.SenderName))
+	}
 
 	var result Result
 	switch {
@@ -109,12 +119,17 @@ func (b *Bot) handle(m channel.Message) error {
 	case m.Edited:
 		result.Reply = req.phrases.Edited
 	case m.Unsupported != "":
-		result.Reply = fmt.Sprintf(req.phrases.Unsupported, markdown.InlineCode(m.Unsupported))
+		result.Reply = fmt.Sprintf(req.phrases.Unsupported, markdown.InlineCode(req.phrases.Translate(m.Unsupported)))
 	case strings.TrimSpace(m.Text) == "" && m.Quote == "" && len(m.Attachments) == 0:
+	case m.Edits != "":
+		result, err = req.handleEdit(run.Key("chat", b.account, m.ReplyTo.Chat, m.Edits), m.Text)
 	default:
 		if result, err = req.handle(m.Text); result.Run != "" {
 			b.acknowledge(m)
 		}
+	}
+	if key = req.key; result.Run != "" && req.hold > 0 {
+		b.openPaste(m, result.Run)
 	}
 	switch {
 	case err != nil || result.Reply == "":
@@ -151,20 +166,6 @@ func (b *Bot) conversationKey(m channel.Message, binding domain.Binding) string 
 	return run.Key("chat", b.account, m.ReplyTo.Chat, m.ReplyTo.Thread)
 }
 
-// quoteForwarded turns forwarded text into a quotation. The sender did not write the text, so it must not
-// count as their command or their answer.
-func quoteForwarded(m channel.Message) channel.Message {
-	if m.Forwarded == nil || strings.TrimSpace(m.Text) == "" {
-		return m
-	}
-	heading := "Forwarded:"
-	if author := abbreviate(m.Forwarded.Author); author != "" {
-		heading = "Forwarded from " + author + ":"
-	}
-	m.Quote, m.Text = strings.TrimSpace(m.Quote+"\n\n"+heading+"\n"+m.Text), ""
-	return m
-}
-
 // reportStoreFailure tells the chat that its message could not be stored. This is the only message that is
 // sent directly, without the outbox, because the outbox needs the store.
 func (b *Bot) reportStoreFailure(ctx context.Context, m channel.Message, cause error) {
@@ -177,7 +178,8 @@ func (b *Bot) reportStoreFailure(ctx context.Context, m channel.Message, cause e
 	if b.isPublic() {
 		return
 	}
-	text := b.service.phrases().NotStored + "\n" + markdown.CodeBlock(cause.Error())
+	phrases := b.service.phrases()
+	text := phrases.NotStored + "\n" + markdown.CodeBlock(phrases.Translate(cause.Error()))
 	if _, err := b.channel.Send(ctx, channel.Post{To: m.ReplyTo, Key: b.deps.Runs.NewID(), Content: channel.Content{Markdown: text}}); err != nil {
 		b.log.Error("cannot tell the chat either", "chat", m.ReplyTo.Chat, "error", err)
 	}

@@ -280,7 +280,7 @@ func TestStoredPersonsBudgetAppliesAtOnce(t *testing.T) {
 		f.must(f.access.Save(identity.Owner(), p))
 		f.say(bob, "again").has(en.Refused, "`bob` has used 107 tokens") // What he spent before he had a name counts.
 		f.edit(teamKeys, "language: zh")
-		f.say(bob, "/budget").has("`bob` 已用 107 tokens", tomorrow)
+		f.say(bob, "/budget").has("`bob` 已用 107 个 token", tomorrow)
 		f.say(bob, "/usage").has("费用：未知")
 	})
 }

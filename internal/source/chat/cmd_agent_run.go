@@ -75,8 +75,6 @@ func (req *request) handleRun(args string) (Result, error) {
 		return req.listFlows()
 	case !found:
 		return replyf(req.phrases.NotAvailable, markdown.InlineCode(abbreviate(name)))
-	case len(req.origin.Attachments) > 0:
-		return replyf(req.phrases.TextOnly, markdown.InlineCode(target.Flow))
 	}
 	submission := runner.Request{Origin: req.origin}
 	submission.Origin.StartedIn, submission.Origin.Conversation, submission.Origin.Generation = req.origin.Conversation, "", 0

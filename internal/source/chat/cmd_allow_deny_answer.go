@@ -204,7 +204,7 @@ func (req *request) answerQuestion(q run.Question, r response) (Result, error) {
 		}
 		return Result{Reply: req.phrases.Expired}, err
 	case errs.IsRefusal(err):
-		return reply(req.phrases.NotAnswered + "\n" + markdown.CodeBlock(err.Error()))
+		return reply(req.withReason(req.phrases.NotAnswered, err))
 	case r.decision == "":
 		return Result{Reply: req.phrases.Answered, keyUsed: true}, err
 	case q.Kind == run.InputRequest:

@@ -66,7 +66,7 @@ func (req *request) raiseBudget(account budget.Account, amount domain.Amount) (R
 	if err := req.Budgets.Raise(req.rights.Principal, account, amount, entry, store.RecordKey(req.key)); err != nil {
 		return Result{}, err
 	}
-	result, _ := replyf(req.phrases.BudgetRaised, markdown.InlineCode(account.Name), added)
+	result, _ := replyf(req.phrases.BudgetRaised, markdown.InlineCode(account.Name), req.phrases.Translate(added))
 	if limits, err := req.showBudget(account); err == nil && !req.inGroup() {
 		result.Reply += "\n\n" + limits.Reply
 	}

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,7 +13,16 @@ import (
 )
 
 // handleNew resets the conversation. Any text after the command is the first prompt.
+// In a group where others have taken part, it needs the word "all".
 func (req *request) handleNew(args string) (Result, error) {
+	if req.inGroup() && strings.EqualFold(args, "all") {
+		args = ""
+	} else if req.inGroup() {
+		other, err := req.Runs.LastOfOthers(req.origin)
+		if err != nil || other.Conversation != "" && other.Generation == req.origin.Generation {
+			return Result{Reply: req.phrases.SharedConversation}, err
+		}
+	}
 	queue, err := req.Runner.Queue(req.origin.Conversation)
 	if err == nil {
 		err = req.cancelOwnRuns(queue)
@@ -95,7 +103,7 @@ func (req *request) handleRetry(id string) (Result, error) {
 			return Result{Reply: req.phrases.NoSuchRun}, err
 		}
 	}
-	text, isMessage := originalText(last)
+	text := last.Text()
 	switch {
 	case err != nil:
 		return Result{}, err
@@ -103,25 +111,15 @@ func (req *request) handleRetry(id string) (Result, error) {
 		return Result{Reply: req.phrases.Retrying}, req.Runner.Resolve(last.ID, run.Resolve{Action: "retry", By: req.rights.String()})
 	case last.ID != "" && !last.Status.Ended():
 		return reply(req.phrases.StillRunning)
-	case !isMessage || last.Origin.Conversation != req.origin.Conversation || !req.canShow(last.Origin.ReplyTo):
+	case text == "" || last.Origin.LateOutput != "" || last.Origin.Conversation != req.origin.Conversation || !req.canShow(last.Origin.ReplyTo):
 		return reply(req.phrases.NothingToRetry)
 	case last.Origin.Git != "" && last.Status == run.Succeeded: // a second /undo would take back more
 		return reply(req.phrases.NothingToRetry)
 	case last.Origin.Git != "":
 		return req.handle(text)
 	default:
-		req.origin.Attachments = last.Origin.Attachments
+		req.origin.Attachments = last.Attachments()
 		req.origin.AllowCommand = req.origin.AllowCommand && last.Origin.AllowCommand // The original text may not have been trusted.
 		return req.startTurn(text)
 	}
-}
-
-// originalText returns the message text that started a run, if there was any.
-func originalText(r run.Run) (text string, ok bool) {
-	if r.Flow == "" {
-		return r.Prompt, r.Prompt != "" && r.Origin.LateOutput == ""
-	}
-	var input struct{ Text string }
-	_ = json.Unmarshal(r.Input, &input) // An input of another shape has no text.
-	return input.Text, input.Text != ""
 }

@@ -89,7 +89,7 @@ func formatTime(t time.Time) string { return t.Format("2006-01-02 15:04 (UTC-07:
 func (req *request) addSchedule(kind, args string) (Result, error) {
 	spec, text, err := parseSchedule(kind, args, req.zone)
 	if err != nil {
-		return reply(req.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()) + "\n\n" + req.phrases.ScheduleHelp)
+		return reply(req.withReason(req.phrases.Refused, err) + "\n\n" + req.phrases.ScheduleHelp)
 	}
 	if target := req.target(); target.Flow != "" {
 		spec.Flow, spec.Input = target.Flow, config.FlowInputs{"text": text}

@@ -16,7 +16,7 @@ func (req *request) handleSteer(text string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	text = req.withQuote(text)
+	text = withQuote(text, req.quote)
 	if result, steered, err := req.steer(queue, text); steered || err != nil {
 		return result, err
 	}

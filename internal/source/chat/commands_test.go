@@ -136,7 +136,7 @@ func TestSendersManageOnlyTheirOwnRuns(t *testing.T) {
 			f.sayInGroup(other, "/stop "+id).is(en.NoSuchRun)
 			f.sayInGroup(other, "/retry "+id).is(en.NoSuchRun)
 			f.sayInGroup(other, "/usage").has("Turns today: 0").lacks("main")
-			f.sayInGroup(other, "/new").is(en.ConversationReset)
+			f.sayInGroup(other, "/new all").is(en.ConversationReset)
 		}
 		f.home.say(ann, "/stop "+id).is(en.NoSuchRun) // The same id on another channel is a different person.
 		f.say(ann, "/stop").is(en.NothingRunning)

@@ -39,7 +39,7 @@ func (a codingAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) 
 		})
 	}
 	host.Observe(agent.ContextUsed{Tokens: 50_000, Size: 200_000})
-	switch verb, rest, _ := strings.Cut(turn.Prompt, " "); verb {
+	switch verb, rest, _ := strings.Cut(withoutSpeaker(turn.Prompt), " "); verb {
 	case "/compact":
 	case "approved":
 		host.Observe(agent.ModeChanged("default"))

@@ -85,7 +85,7 @@ func (b *Bot) quoteRemark(m channel.Message, r channel.Remark) (string, error) {
 	if r.Lines.Path != "" {
 		heading += " about " + describePlace(r.Lines)
 	}
-	return heading + ":\n" + blockQuote(redact.Truncate(r.Text, maxRemark)), err
+	return heading + ":\n" + markdown.BlockQuote(redact.Truncate(r.Text, maxRemark)), err
 }
 
 func describePlace(l channel.Lines) string {
@@ -101,10 +101,8 @@ func quoteLines(l channel.Lines) string {
 		return ""
 	}
 	tail := strings.ToValidUTF8(l.Text[max(0, len(l.Text)-maxLines):], "")
-	return " These lines end there:\n" + blockQuote(markdown.CodeBlock(tail))
+	return " These lines end there:\n" + markdown.BlockQuote(markdown.CodeBlock(tail))
 }
-
-func blockQuote(text string) string { return "> " + lineBreak.ReplaceAllString(text, "\n> ") }
 
 // acknowledge shows that a message has started a run, on a platform that has a way to. A failure costs only the mark.
 func (b *Bot) acknowledge(m channel.Message) {

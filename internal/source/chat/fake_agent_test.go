@@ -36,7 +36,7 @@ type fakeAgent struct {
 }
 
 func (p fakeAgent) Traits() agent.Traits {
-	return agent.Traits{Repeatable: true, NeedsHistory: true, HasFiles: p.name != "remote"}
+	return agent.Traits{Repeatable: true, NeedsHistory: true, HasFiles: p.name != "remote", TakesAudio: p.name == "spare"}
 }
 func (fakeAgent) Release(string) {}
 func (fakeAgent) Close()         {}
@@ -45,6 +45,7 @@ func (p fakeAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) (e
 	p.turnLog.mu.Lock()
 	p.turnLog.turns = append(p.turnLog.turns, turn)
 	p.turnLog.mu.Unlock()
+	turn.Prompt = withoutSpeaker(turn.Prompt)
 	if handled, err := spend(ctx, turn.Prompt, host); handled {
 		host.Observe(agent.Text("spent"))
 		return err
@@ -161,4 +162,12 @@ func runScript(ctx context.Context, script string, host agent.Host) error {
 		}
 	}
 	return nil
+}
+
+// withoutSpeaker removes the line that says who in a group wrote a prompt.
+func withoutSpeaker(prompt string) string {
+	if strings.HasPrefix(prompt, "[From ") {
+		_, prompt, _ = strings.Cut(prompt, "\n")
+	}
+	return prompt
 }

@@ -60,6 +60,8 @@ type fixture struct {
 	// workspace holds the config, and is the agents' folder.
 	workspace, data string
 	turnLog         *turnLog
+	// speechServer is the client that reaches the config's transcribe server.
+	speechServer *http.Client
 
 	store     *store.DB
 	runner    *runner.Runner
@@ -153,7 +155,8 @@ func (f *fixture) start() {
 		Procs: procs, Audit: f.store.Audit, Budgets: f.budgets,
 		Runs: f.store.Runs, Events: f.store.Events, Inbox: f.store.Inbox, Conversations: f.store.Conversations,
 		Outbox: f.outbox, Files: f.files, Access: f.access, Redactor: redactor, Log: discardLog, Program: flows.Program,
-		Workspace: f.workspace, Protected: []string{f.data, f.config.File, filepath.Join(f.workspace, ".env")},
+		Transcriber: f.transcriber,
+		Workspace:   f.workspace, Protected: []string{f.data, f.config.File, filepath.Join(f.workspace, ".env")},
 	})
 	f.schedules = schedule.New(schedule.Deps{
 		Runs: f.store.Runs, Schedules: f.store.Schedules, Audit: f.store.Audit, Runner: f.runner, Flows: flows, Outbox: f.outbox, Log: discardLog, Access: f.access, Now: time.Now,
@@ -192,7 +195,7 @@ func (f *fixture) start() {
 
 func (f *fixture) configure() {
 	phrases := i18n.For(f.config.Language)
-	env, bots, agents := run.Env{Phrases: phrases, People: f.access, Admins: map[string][]string{}}, map[string]*chat.Bot{}, map[string]runner.Agent{}
+	env, bots, agents := run.Env{Phrases: phrases, FilesDir: f.files.Dir(), People: f.access, Admins: map[string][]string{}}, map[string]*chat.Bot{}, map[string]runner.Agent{}
 	var routes []delivery.Route
 	for name, p := range f.platforms() {
 		rules := f.config.Channels[name]

@@ -2,13 +2,12 @@ package chat
 
 import (
 	"errors"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"errand/internal/channel"
 	"errand/internal/core/errs"
+	"errand/internal/core/run"
 	"errand/internal/engine/access"
 	"errand/internal/engine/budget"
 	"errand/internal/engine/runner"
@@ -16,11 +15,6 @@ import (
 	"errand/internal/storage/store"
 	"errand/internal/text/markdown"
 )
-
-// emptyTextPrompt is the prompt for a message that has only files or a quote.
-const emptyTextPrompt = "(This came with no text of its own.)"
-
-var lineBreak = regexp.MustCompile(`\r\n|[\n\r\v\f\x{85}\x{2028}\x{2029}]`)
 
 // handlePrompt handles a message that is not a command. The message answers a pending input request if there
 // is one, and otherwise starts a turn.
@@ -35,10 +29,7 @@ func (req *request) handlePrompt(text string) (Result, error) {
 		}
 		return req.answerQuestion(*q, response{text: text})
 	}
-	if strings.TrimSpace(text) == "" {
-		text = emptyTextPrompt
-	}
-	text = req.withQuote(text)
+	text = withQuote(text, req.quote)
 	if req.rights.Rules.Busy == "steer" {
 		if result, steered, err := req.steer(queue, text); steered || err != nil {
 			return result, err
@@ -59,26 +50,13 @@ func (req *request) handlePrompt(text string) (Result, error) {
 	return req.noteOpenQuestion(result, queue), err
 }
 
-// withQuote puts the text that the message quotes before its own.
-func (req *request) withQuote(text string) string {
-	if quote := strings.TrimSpace(req.quote); quote != "" {
-		return blockQuote(quote) + "\n\n" + text
-	}
-	return text
-}
-
 // startTurn submits the conversation's next run.
 func (req *request) startTurn(text string) (Result, error) {
-	target, attachments := req.target(), req.origin.Attachments
-	switch {
-	case len(text) > runner.MaxPrompt:
+	target := req.target()
+	if len(text) > runner.MaxPrompt {
 		return replyf(req.phrases.TooLong, runner.MaxPrompt>>10)
-	case len(attachments) > blob.MaxCount || slices.ContainsFunc(attachments, func(a channel.Attachment) bool { return a.Size > blob.MaxSize }):
-		return replyf(req.phrases.FilesTooLarge, blob.MaxCount, blob.MaxSize>>20)
-	case len(attachments) > 0 && target.Flow != "":
-		return replyf(req.phrases.TextOnly, markdown.InlineCode(target.Flow))
 	}
-	submission := runner.Request{Agent: target.Agent, Prompt: text}
+	submission := runner.Request{Agent: target.Agent, Prompt: text, Hold: req.hold}
 	if req.rights.Rules.IdleReset > 0 {
 		if err := req.resetIfIdle(); err != nil {
 			return Result{}, err
@@ -96,6 +74,12 @@ func (req *request) startTurn(text string) (Result, error) {
 }
 
 func (req *request) submit(submission runner.Request) (Result, error) {
+	switch files, flow := submission.Origin.Attachments, submission.Flow; {
+	case len(files) > blob.MaxCount || slices.ContainsFunc(files, func(a channel.Attachment) bool { return a.Size > blob.MaxSize }):
+		return replyf(req.phrases.FilesTooLarge, blob.MaxCount, blob.MaxSize>>20)
+	case flow != nil && !flow.TakesFiles && slices.ContainsFunc(files, func(a channel.Attachment) bool { return !a.Voice }):
+		return replyf(req.phrases.TextOnly, markdown.InlineCode(flow.Name))
+	}
 	submission.Key, submission.By = req.key, req.rights.Principal
 	id, isNew, err := req.Runner.Submit(submission)
 	switch exceeded, isOverBudget := errors.AsType[*budget.ExceededError](err); {
@@ -147,11 +131,11 @@ func (req *request) merge(id, text string) (result Result, merged bool, err erro
 		return result, false, err
 	}
 	compatible := last.Origin.Person() == req.rights.Person && last.Origin.ReplyTo.SameThread(req.origin.ReplyTo) &&
-		last.Origin.Generation == req.origin.Generation && last.Agent == req.target().Agent
+		last.Origin.Generation == req.origin.Generation && last.Agent == req.target().Agent && last.Flow == ""
 	if !compatible || len(req.origin.Attachments) > 0 || len(last.Prompt+"\n\n"+text) > runner.MaxPrompt {
 		return result, false, nil
 	}
-	if err = req.Runner.Amend(id, text, req.key); errs.IsRefusal(err) {
+	if err = req.Runner.Amend(id, run.Amend{Key: req.key, Text: text}); errs.IsRefusal(err) {
 		return result, false, nil
 	}
 	return Result{Reply: req.phrases.Merged, keyUsed: true}, true, err

@@ -34,6 +34,8 @@ type request struct {
 	conversation domain.Conversation
 	// key is the message's idempotency key, and quote is the text that the message quotes.
 	key, quote string
+	// hold is how long the message's run waits for the rest of a paste.
+	hold time.Duration
 }
 
 // A Result is the effect of a message: the id of the Run that it started, or Errand's own Reply in Markdown.
@@ -80,9 +82,14 @@ func (req *request) handle(text string) (result Result, err error) {
 		result, err = cmd.handle(req, args)
 	}
 	if errs.IsRefusal(err) {
-		return reply(req.phrases.Refused + "\n" + markdown.CodeBlock(err.Error()))
+		return reply(req.withReason(req.phrases.Refused, err))
 	}
 	return result, err
+}
+
+// withReason puts an error below a phrase, in the same language.
+func (req *request) withReason(phrase string, err error) string {
+	return phrase + "\n" + markdown.CodeBlock(req.phrases.Translate(err.Error()))
 }
 
 // isRepeat reports whether the message was handled before. Actions that do not store its key call this first.

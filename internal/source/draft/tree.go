@@ -137,7 +137,7 @@ var (
 	keyOrder  = []string{
 		"id", "case", "description", "source", "file", "quote",
 		"agent", "run", "set", "for", "until", "approve", "ask", "send", "git", "use", "end", "judge", "join", "if", "when",
-		"as", "with", "session", "dir", "env", "stdin", "prompt", "message", "to", "by", "schema", "model", "effort", "mode", "effects", "sandbox",
+		"as", "with", "session", "dir", "env", "stdin", "prompt", "attach", "keep", "message", "to", "by", "schema", "model", "effort", "mode", "effects", "sandbox",
 		"max", "concurrency", "timeout", "retry", "backoff", "repeatable", "on_interrupt", "on_error", "on_item_error", "checkout",
 		"branch", "parallel", "steps", "finally",
 	}

@@ -212,7 +212,7 @@ func (s *Scheduler) recordRefusal(e *entry, tick domain.Tick, cause error) error
 	}
 	var notice []run.Message
 	if !errors.Is(cause, errs.ErrForbidden) && (tick.Outcome == domain.TickRefused || !e.timing.At.IsZero() || s.isFirstOverBudget(e, cause)) {
-		notice = s.notice(e, fmt.Sprintf(phrases.FromSchedule, name)+"\n\n"+phrases.Refused+"\n"+markdown.CodeBlock(tick.Reason))
+		notice = s.notice(e, fmt.Sprintf(phrases.FromSchedule, name)+"\n\n"+phrases.Refused+"\n"+markdown.CodeBlock(phrases.Translate(tick.Reason)))
 	}
 	if err := s.deps.Schedules.SaveTicks([]domain.Tick{tick}, notice...); err != nil {
 		return err

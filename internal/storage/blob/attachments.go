@@ -8,11 +8,12 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 
-	"errand/internal/agent"
 	"errand/internal/channel"
 	"errand/internal/core/errs"
+	"errand/internal/core/identity"
 	"errand/internal/core/run"
 )
 
@@ -41,25 +42,36 @@ func (s *Store) attachmentFolder(origin run.Origin, attachment channel.Attachmen
 func digest(text string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(text))) }
 
 // Prefetch starts to download a run's attachments, since some platforms keep them for only minutes and
-// the run may wait for longer. Attachments retries a failed download, and reports its error.
+// the run may wait for longer. Attachment retries a failed download, and reports its error.
 func (s *Store) Prefetch(origin run.Origin) {
-	if len(origin.Attachments) > 0 {
-		s.wg.Go(func() { _, _ = s.Attachments(s.ctx, origin) })
+	for _, attachment := range origin.Attachments {
+		s.wg.Go(func() { _, _ = s.Attachment(s.ctx, origin, attachment) })
 	}
 }
 
-// Attachments waits until all of a run's attachments are downloaded, and returns them. For a run without
-// a chat, each Ref is an id from Put.
-func (s *Store) Attachments(ctx context.Context, origin run.Origin) ([]agent.File, error) {
-	var all []agent.File
-	for i, attachment := range origin.Attachments {
-		file, err := s.attachment(ctx, origin, attachment)
-		if err != nil {
-			return nil, fmt.Errorf("get attachment %s: %w", cmp.Or(attachment.Name, fmt.Sprint(i+1)), err)
-		}
-		all = append(all, agent.File{Name: file.Name, MediaType: file.MediaType, Path: file.Path})
+// Uploads returns a person's uploads as the attachments of a run that has no chat.
+func (s *Store) Uploads(of identity.Person, ids []string) (attachments []channel.Attachment, err error) {
+	if len(ids) > MaxCount {
+		return nil, errs.Refuse(errs.ErrTooLarge, "a run can be given at most %d files", MaxCount)
 	}
-	return all, nil
+	for _, id := range ids {
+		file, err := s.Get(of, id)
+		if err != nil {
+			return nil, err
+		}
+		attachments = append(attachments, channel.Attachment{Ref: id, Name: file.Name, MediaType: file.MediaType, Size: file.Size})
+	}
+	return attachments, nil
+}
+
+// Attachment waits until one of a run's attachments is downloaded, and returns it. For a run without a chat, its
+// Ref is an id from Put.
+func (s *Store) Attachment(ctx context.Context, origin run.Origin, attachment channel.Attachment) (channel.File, error) {
+	file, err := s.attachment(ctx, origin, attachment)
+	if err != nil {
+		err = fmt.Errorf("get attachment %s: %w", cmp.Or(attachment.Name, fmt.Sprint(slices.Index(origin.Attachments, attachment)+1)), err)
+	}
+	return file, err
 }
 
 func (s *Store) attachment(ctx context.Context, origin run.Origin, attachment channel.Attachment) (channel.File, error) {

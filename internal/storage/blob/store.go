@@ -77,6 +77,9 @@ func New(dir string, remote Remote, fetcher func(account string) channel.Fetcher
 	return s
 }
 
+// Dir returns the folder that holds the files.
+func (s *Store) Dir() string { return s.dir }
+
 // Close stops the downloads.
 func (s *Store) Close() {
 	s.cancel()

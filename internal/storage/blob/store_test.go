@@ -70,7 +70,7 @@ func TestDownload(t *testing.T) {
 					return c.fetch(ctx, tries.Add(1), w)
 				})
 				s.Prefetch(withAttachment)
-				got, err := s.Attachments(t.Context(), withAttachment)
+				got, err := s.Attachment(t.Context(), withAttachment, withAttachment.Attachments[0])
 				if tries.Load() != c.tries {
 					t.Errorf("it was tried %d times, want %d", tries.Load(), c.tries)
 				}
@@ -80,10 +80,10 @@ func TestDownload(t *testing.T) {
 					}
 					return
 				}
-				if err != nil || got[0].Name != "file.png" || got[0].MediaType != "image/png" {
+				if err != nil || got.Name != "file.png" || got.MediaType != "image/png" {
 					t.Fatalf("got %+v, %v", got, err)
 				}
-				if content, _ := os.ReadFile(got[0].Path); string(content) != picture {
+				if content, _ := os.ReadFile(got.Path); string(content) != picture {
 					t.Errorf("the file holds %q", content)
 				}
 			})
@@ -115,15 +115,15 @@ func TestPrune(t *testing.T) {
 	mustPrune := func(_ int, err error) { t.Helper(); must(err) }
 	age := func(path string, by time.Duration) { must(os.Chtimes(path, time.Time{}, time.Now().Add(-by))) }
 	mustPrune(New(filepath.Join(s.dir, "not made yet"), nil, nil).Prune(nil, nil))
-	old, err := s.Attachments(t.Context(), withAttachment)
+	old, err := s.Attachment(t.Context(), withAttachment, withAttachment.Attachments[0])
 	must(err)
 	_, recent, err := s.Put(identity.Owner().Person, "recent", strings.NewReader("x"))
 	must(err)
-	age(filepath.Dir(old[0].Path), Retention+time.Minute)
+	age(filepath.Dir(old.Path), Retention+time.Minute)
 	age(filepath.Dir(recent.Path), Retention-time.Minute)
 
 	mustPrune(s.Prune([]run.Origin{withAttachment}, nil))
-	mustPrune(s.Prune(nil, []run.Extras{{File: &channel.File{Path: old[0].Path}}}))
+	mustPrune(s.Prune(nil, []run.Extras{{File: &channel.File{Path: old.Path}}}))
 	if left := s.folders(); len(left) != 2 {
 		t.Errorf("the store has %q, want the file that is in use too", left)
 	}
@@ -178,7 +178,7 @@ func TestTheTotalSizeIsLimited(t *testing.T) {
 		if err := errors.Join(put("a", 30), put("a", 30), put("a", 30), put("a", 30), put("b", 40)); err != nil {
 			t.Fatal("repeats or failures were counted:", err)
 		}
-		_, downloadErr := s.Attachments(t.Context(), withAttachment)
+		_, downloadErr := s.Attachment(t.Context(), withAttachment, withAttachment.Attachments[0])
 		for _, err := range []error{put("c", 31), downloadErr} {
 			if !errors.Is(err, errs.ErrTooLarge) || !strings.Contains(err.Error(), "limits.files") {
 				t.Errorf("got %v", err)

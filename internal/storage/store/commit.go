@@ -48,7 +48,7 @@ func (s Runs) Commit(change run.Change, ops ...TxOp) error {
 			t.expect(ErrStale, `SELECT 1 FROM runs WHERE id = $1 AND epoch = $2`, r.ID, r.Epoch)
 		}
 		if change.Amended {
-			t.exec(`UPDATE runs SET prompt = $1 WHERE id = $2`, r.Prompt, r.ID)
+			t.exec(`UPDATE runs SET prompt = $1, input = $2 WHERE id = $3`, r.Prompt, string(r.Input), r.ID)
 		}
 		err := t.putChange(change, ops)
 		if r.Status.Ended() {

@@ -156,14 +156,20 @@ func (s Runs) count(query string) (map[string]int, error) {
 }
 
 // FilesInUse returns the records that may refer to files still needed: the origins of unfinished runs, and
-// the extras of pending or held messages.
+// the extras of pending or held messages. The files that unfinished runs have kept are added as extras.
 func (s Runs) FilesInUse() (origins []run.Origin, messages []run.Extras, err error) {
 	origins, err = list(s.db, scanJSON[run.Origin], `SELECT origin FROM runs WHERE ended = 0`)
 	if err == nil {
 		messages, err = list(s.db, scanJSON[run.Extras], `SELECT extras FROM deliveries WHERE ended = 0
 			UNION ALL SELECT extras FROM deliveries WHERE ended <> 0 AND state <> 'accepted' AND state = 'held'`)
 	}
-	return origins, messages, err
+	books, booksErr := list(s.db, scanJSON[run.Metadata], `SELECT books FROM runs WHERE ended = 0`)
+	for _, meta := range books {
+		for _, file := range meta.Files {
+			messages = append(messages, run.Extras{File: &file.File})
+		}
+	}
+	return origins, messages, cmp.Or(err, booksErr)
 }
 
 // Question returns one question, open or closed, or ErrNoQuestion.

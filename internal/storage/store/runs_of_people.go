@@ -43,6 +43,13 @@ func (s Runs) Last(p identity.Person, conversation string) (run.Run, error) {
 	return s.Get(id)
 }
 
+// LastOfOthers returns the origin of the latest run in a group's conversation that is not from the person of the
+// given origin. It is the zero value if there is none.
+func (s Runs) LastOfOthers(own run.Origin) (run.Origin, error) {
+	return orZero(scanJSON[run.Origin](queryRow(s.db, `SELECT origin FROM runs WHERE group_chat <> '' AND group_chat = $1
+		AND conversation = $2 AND person <> $3 ORDER BY id DESC LIMIT 1`, own.ReplyTo.GroupKey(), own.Conversation, personColumn(own.Person()))))
+}
+
 // ListUnfinishedOf lists summaries of a person's unfinished runs, oldest first.
 func (s Runs) ListUnfinishedOf(p identity.Person) ([]run.Run, error) {
 	return list(s.db, scanRun, selectRunSummaries+`ended = 0 AND person = $1 ORDER BY id`, personColumn(p))

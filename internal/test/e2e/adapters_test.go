@@ -7,6 +7,7 @@ import (
 
 	"errand/internal/agent/acp/acptest"
 	"errand/internal/channel/channeltest"
+	"errand/internal/channel/dingtalk/dingtalktest"
 	"errand/internal/channel/discord/discordtest"
 	"errand/internal/channel/feishu/feishutest"
 	"errand/internal/channel/slack/slacktest"
@@ -35,6 +36,7 @@ var adapterCases = []adapterCase{
 	{name: "slack", start: fakeStarter(slacktest.New, slacktest.Keys), leavesPlaceholders: true},
 	{name: "slack thread", start: fakeStarter(slacktest.New, slacktest.Keys), leavesPlaceholders: true, thread: "900000000.000001"},
 	{name: "discord", start: fakeStarter(discordtest.New, discordtest.Keys)},
+	{name: "dingtalk", start: fakeStarter(dingtalktest.New, dingtalktest.Keys), losesInbound: true, leavesPlaceholders: true},
 	{name: "webhook", start: fakeStarter(webhooktest.New, webhooktest.Keys)},
 }
 

@@ -73,8 +73,13 @@ func (p chatPlatform) channelConfig(keys string) string {
 func (p chatPlatform) awaitText(chat, text string) []channeltest.Bubble {
 	p.t.Helper()
 	return p.Wait(p.t, chat, func(bubbles []channeltest.Bubble) bool {
-		return slices.ContainsFunc(bubbles, func(b channeltest.Bubble) bool { return !b.Open && strings.Contains(b.Text, text) })
+		return slices.ContainsFunc(bubbles, func(b channeltest.Bubble) bool { return isFinished(b) && strings.Contains(b.Text, text) })
 	})
+}
+
+// isFinished reports whether a bubble is closed, and shows more than the first words with which it notifies.
+func isFinished(b channeltest.Bubble) bool {
+	return !b.Open && (len(b.Frames) > 1 || !strings.HasSuffix(b.Text, " …"))
 }
 
 // awaitDraft waits for a bubble that contains text, whether the bubble is finished or not.

@@ -34,7 +34,7 @@ func (p chatPlatform) reply(chat, message, text string) string {
 	var found string
 	p.Wait(p.t, chat, func(bubbles []channeltest.Bubble) bool {
 		for _, b := range bubbles[before:] {
-			if !b.Open && strings.Contains(b.Text, text) {
+			if isFinished(b) && strings.Contains(b.Text, text) {
 				found = b.Text
 			}
 		}

@@ -27,7 +27,7 @@ people:
 
 var rolesFlows = map[string]string{
 	"gate":    `steps: [{id: wait, ask: "Is {{ input.text }} right?"}]`,
-	"copy":    `steps: [{id: it, set: "{{ input.text }}"}]`,
+	"copy":    `steps: [{id: it, set: "{{ input.text ?? files }}"}]`,
 	"payroll": "description: private-flow\ninputs: {type: object, properties: {private-field: {type: integer}}, required: [private-field]}\nsteps: [{id: it, set: private-result}]",
 }
 

@@ -43,6 +43,8 @@ var routeCases = map[string]routeCase{
 	"GET /api/usage":   {statuses: forEveryone(200)},
 	"GET /api/budgets": {statuses: forEveryone(200)},
 
+	"GET /api/runs/{id}/files/{number}": {"{filed}", "", readRun},
+
 	"POST /api/runs":                {"", `{"agent": "model", "prompt": "hi"}`, forMembers(201)},
 	"GET /api/runs":                 {statuses: forEveryone(200)},
 	"GET /api/runs/{id}":            {"{run}", "", readRun},
@@ -162,7 +164,7 @@ func TestEveryRouteAsEachRole(t *testing.T) {
 			if i == 0 || statuses[i-1] < 300 && !strings.HasPrefix(route, "GET") { // The last request may have used the thing up.
 				things++
 				fill := func(kind string) string { return f.newThing(kind, strconv.Itoa(7000+things)) }
-				filled = strings.NewReplacer("{channel}", "chat", "{scope}", "sender", "{id}", c.id).Replace(route)
+				filled = strings.NewReplacer("{channel}", "chat", "{scope}", "sender", "{number}", "1", "{id}", c.id).Replace(route)
 				filled, body = thingPattern.ReplaceAllStringFunc(filled, fill), thingPattern.ReplaceAllStringFunc(c.body, fill)
 			}
 			if status, text := by.call(filled, body, "Accept", "application/json, text/event-stream"); status != statuses[i] {
@@ -182,6 +184,8 @@ func (f *rolesFixture) newThing(kind, number string) string {
 	case "{name}":
 	case "{run}":
 		return f.ann.startGate(name)
+	case "{filed}":
+		return f.ann.create("POST /api/runs?wait=true", fmt.Sprintf(`{"flow": "copy", "files": [%q]}`, f.ann.create("POST /api/files?name=a.txt", "a note")))
 	case "{schedule}":
 		f.ann.create("POST /api/schedules", fmt.Sprintf(`{"name": %q, "every": "9h", "agent": "model", "prompt": "hi"}`, name))
 	case "{token}":

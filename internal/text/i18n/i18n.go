@@ -15,6 +15,7 @@ type Phrases struct {
 	Queued         string
 	MemoryLost     string
 	Continued      string
+	SeeBelow       string
 	MoreCharacters string // characters not shown
 	PossibleRepeat string
 	RepeatedFile   string // prefix for a file's name
@@ -31,6 +32,9 @@ type Phrases struct {
 	NotStored     string
 	Refused       string
 	Merged        string
+	EditTaken     string
+	EditTooLate   string
+	HowToStop     string // run id
 	ReadOnly      string
 
 	// Public chats.
@@ -91,29 +95,30 @@ type Phrases struct {
 	NeedQuestionID      string
 
 	// Replies to commands.
-	ConversationReset string
-	Stopped           string // count
-	NotStopped        string
-	AskInPrivate      string
-	NothingRunning    string
-	NoSuchRun         string
-	NothingToRetry    string
-	StillRunning      string
-	Retrying          string
-	CurrentTarget     string // agent or flow
-	AgentChoices      string // list
-	NotAvailable      string // name
-	FlowChoices       string
-	NoFlows           string
-	WebLink           string // name, minutes
-	WebNoURL          string
-	WebInPrivate      string
-	WebNeedsName      string // CHANNEL/SENDER
-	WhoAmI            string // sender id, CHANNEL/CHAT
-	YourName          string // name, role
-	YouAreAdmin       string
-	YouAreOwner       string
-	HelpFooter        string
+	ConversationReset  string
+	SharedConversation string
+	Stopped            string // count
+	NotStopped         string
+	AskInPrivate       string
+	NothingRunning     string
+	NoSuchRun          string
+	NothingToRetry     string
+	StillRunning       string
+	Retrying           string
+	CurrentTarget      string // agent or flow
+	AgentChoices       string // list
+	NotAvailable       string // name
+	FlowChoices        string
+	NoFlows            string
+	WebLink            string // name, minutes
+	WebNoURL           string
+	WebInPrivate       string
+	WebNeedsName       string // CHANNEL/SENDER
+	WhoAmI             string // sender id, CHANNEL/CHAT
+	YourName           string // name, role
+	YouAreAdmin        string
+	YouAreOwner        string
+	HelpFooter         string
 
 	// An agent's session. The maps have an entry for each setting.
 	Steered          string
@@ -172,6 +177,8 @@ type Phrases struct {
 	// Commands has the help text of each command. Statuses translates the statuses of unfinished runs, and Roles
 	// the roles of people.
 	Commands, Statuses, Roles map[string]string
+	// Clauses are what Translate knows of error messages.
+	Clauses []Clause
 }
 
 // For returns the phrases of a language: Chinese for "zh", and otherwise English.
