@@ -113,6 +113,16 @@ test("a chat takes files and commands, and keeps a message that was not sent", a
   assert.equal(await log.locator(".prompt", { hasText: "only once" }).count(), 1);
 });
 
+test("formulas keep every character, and prices stay text", async (t) => {
+  const { page, server } = await open(t);
+  const formulas = [String.raw`\(a_1 * b_2\)`, String.raw`$$x_1 * y_2 \{z\}$$`, "$a*b*c$", String.raw`\[x^2\]`];
+  await server.call("POST", "/api/runs?wait=true", { agent: "echo", prompt: String.raw`So ${formulas.join(" and ")}, for **$5** or $6 \[1\].`, conversation: "math" });
+  await page.goto("/chat/math");
+  const shown = page.locator(".turn .markdown");
+  assert.equal(await shown.innerText(), `So ${formulas.join(" and ")}, for $5 or $6 [1].`);
+  assert.deepEqual(await shown.locator("code").allInnerTexts(), formulas);
+});
+
 test("hostile Markdown stays text", async (t) => {
   const { page, server } = await open(t);
   const markup = ["<script>alert(1)</script>", '<img src="/stolen" onerror="alert(2)">', '<iframe src="/"></iframe>', "<style>body{display:none}</style>"];

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { withCoder } from "./harness/agents.ts";
@@ -135,4 +136,20 @@ test("runs are searched, paged through, cancelled and run again", async (t) => {
   expectError(/404/);
   await page.goto("/runs/absent");
   await page.getByText('there is no run "absent"').waitFor();
+});
+
+test("a flow's form takes a file, and its run offers the file that it kept", async (t) => {
+  const { page, server } = await open(t);
+  await server.call("POST", "/api/flows", { file: "order.yaml", source: `steps: [{id: sort, run: [sort, -o, sorted.txt, "{{ files[0].path }}"], keep: sorted.txt}]` });
+  await page.goto("/flows");
+  await page.getByRole("link", { name: "order" }).click();
+  await page.getByLabel("Files").setInputFiles({ name: "names.txt", mimeType: "text/plain", buffer: Buffer.from("b\na\n") });
+  await page.getByRole("button", { name: "Run", exact: true }).click();
+  await page.getByRole("button", { name: "sorted.txt" }).waitFor();
+  await checkAccessibility(page);
+  await page.getByRole("link", { name: "Open the run" }).click();
+  await showsStatus(page, "Succeeded");
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "sorted.txt" }).click()]);
+  assert.equal(download.suggestedFilename(), "sorted.txt");
+  assert.equal(await readFile(await download.path(), "utf8"), "a\nb\n");
 });

@@ -26,7 +26,7 @@ export const ignoreStatus = (status: number) => (caught: unknown): undefined => 
 export const asError = (caught: unknown) => (caught instanceof Error ? caught : new Error(String(caught)));
 
 interface RequestOptions {
-  path?: Record<string, string>;
+  path?: Record<string, string | number>;
   query?: Record<string, string | number | boolean | undefined>;
   /** A Blob is sent as raw bytes. Any other value is sent as JSON. */
   body?: unknown;
@@ -88,6 +88,9 @@ export async function fetchAll<T>(fetchPage: (query: { cursor: string; limit: nu
   } while (cursor);
   return items;
 }
+
+/** Uploads files, and returns their ids. */
+export const uploadFiles = (files: File[]) => Promise.all(files.map(async (file) => (await api.post("/api/files", { query: { name: file.name }, body: file })).id));
 
 /** Returns a random hex string. crypto.randomUUID is not available over plain HTTP. */
 export const randomKey = () => Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) => byte.toString(16).padStart(2, "0")).join("");

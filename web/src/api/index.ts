@@ -1,4 +1,4 @@
-export { api, ApiError, asError, fetchAll, hasStatus, ignoreStatus, randomKey } from "./client";
+export { api, ApiError, asError, fetchAll, hasStatus, ignoreStatus, randomKey, request, uploadFiles } from "./client";
 export { streamEvents } from "./streamEvents";
 export * from "./types";
 export { type Action, useAction } from "./useAction";

@@ -707,6 +707,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/files/{number}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Download a file that a flow's run has kept */
+        get: operations["getRunFile"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/flow": {
         parameters: {
             query?: never;
@@ -1367,6 +1384,8 @@ export interface components {
             source?: string;
             /** Format: int64 */
             steps: number;
+            /** @description Whether a run of it may be given files. */
+            takes_files?: boolean;
             /** @description After publishing: this version already had the text. */
             unchanged?: boolean;
             /**
@@ -1392,6 +1411,21 @@ export interface components {
         Health: {
             /** @enum {string} */
             status: "ok" | "degraded" | "failing";
+        };
+        KeptFile: {
+            media_type: string;
+            name: string;
+            /**
+             * Format: int64
+             * @description GET /api/runs/{id}/files/{number} downloads it.
+             */
+            number: number;
+            /** @description Whether a send step has attached it. */
+            sent?: boolean;
+            /** Format: int64 */
+            size: number;
+            /** @description The step that kept it. Absent if it came with the run. */
+            step?: string;
         };
         LeftOutFile: {
             name: string;
@@ -1727,7 +1761,7 @@ export interface components {
             background?: boolean;
             /** @description What a turn has changed in its checkout, as in: 3 files, +40 −7. */
             changes?: string;
-            /** @description CHANNEL/CHAT. */
+            /** @description CHANNEL/CHAT, or CHANNEL/CHAT/THREAD. */
             chat?: string;
             /** @description Its name, for a run that was started in one through the API. */
             conversation?: string;
@@ -1741,6 +1775,8 @@ export interface components {
             flow?: string;
             id: string;
             input?: unknown;
+            /** @description The files that its steps have kept or sent. */
+            kept?: components["schemas"]["KeptFile"][] | null;
             /** @description Null until the run has succeeded, and in lists. */
             output: unknown;
             /** @description Who it is for: a name, CHANNEL/SENDER, or owner. */
@@ -1777,6 +1813,8 @@ export interface components {
             fields?: {
                 [key: string]: string;
             };
+            /** @description The ids of uploads, for the prompt or for a flow that reads files. */
+            files?: string[] | null;
             /** @description NAME or NAME@VERSION. */
             flow?: string;
             input?: unknown;
@@ -3740,6 +3778,36 @@ export interface operations {
                 content: {
                     "text/event-stream": components["schemas"]["Event"];
                 };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    getRunFile: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+                number: number;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Error */
             default: {

@@ -1,5 +1,5 @@
 import { type KeyboardEvent, type ReactNode, useId, useRef, useState } from "react";
-import { api, fetchAll, randomKey, type Schemas, useAction, useQuery } from "../api";
+import { api, fetchAll, randomKey, type Schemas, uploadFiles, useAction, useQuery } from "../api";
 import { Button, ErrorNotice, Icon, IconButton, isComposing } from "../ui";
 import { useStrings } from "./strings";
 
@@ -30,8 +30,7 @@ export function Composer({ placeholder, target, onSend, children }: Props) {
   const send = useAction(async () => {
     if (!text.trim() && files.length === 0) return;
     const { key } = lastAttempt.current?.text === text && lastAttempt.current.files === files ? lastAttempt.current : (lastAttempt.current = { text, files, key: randomKey() });
-    const uploads = await Promise.all(files.map((file) => api.post("/api/files", { query: { name: file.name }, body: file })));
-    await onSend({ text, files: uploads.map(({ id }) => id) }, key);
+    await onSend({ text, files: await uploadFiles(files) }, key);
     lastAttempt.current = null;
     setText((current) => (current.startsWith(text) ? current.slice(text.length) : current));
     setFiles((current) => current.filter((file) => !files.includes(file)));

@@ -7,7 +7,36 @@ const maxBlocks = 10_000;
 // For each inline token, the lexer may scan the rest of the paragraph. This limits the total of scanned characters.
 const maxWork = 20_000_000;
 
-class LimitedTokenizer extends Tokenizer {
+/** The forms of a TeX formula. The lookarounds leave out prices, shell variables and escaped brackets, as in \[1\]. */
+const formulas = [
+  /^\$\$[^`]{1,2000}?\$\$/,
+  /^\\\([^`]{1,2000}?\\\)/,
+  /^\\\[(?![\w\s,.-]{0,2000}\\\])[^`]{1,2000}?\\\]/,
+  /^\\begin(\{[a-zA-Z]{1,20}\*?\})[^`]{1,2000}?\\end\1/,
+  /^\$(?=[^$]{0,2000}[\\_*])(?![^$]{0,2000}\*\*|\s)[^$`\n]{1,2000}(?<!\s)\$(?![\w{])/,
+];
+const formulaAt = (rest: string) => formulas.map((form) => form.exec(rest)?.[0]).find(Boolean);
+
+/** Reads a formula as code, because Markdown would remove its backslashes, stars and underscores. */
+class FormulaTokenizer extends Tokenizer {
+  override escape(rest: string) {
+    return formulaAt(rest) ? undefined : super.escape(rest);
+  }
+
+  override codespan(rest: string) {
+    const raw = formulaAt(rest);
+    return raw ? { type: "codespan" as const, raw, text: raw } : super.codespan(rest);
+  }
+
+  // Plain text must end before a dollar sign that may begin a formula.
+  override inlineText(rest: string) {
+    const token = super.inlineText(rest);
+    const end = token?.raw.search(/(?<=[^\w/?&$])\$/) ?? -1;
+    return end > 0 ? super.inlineText(rest.slice(0, end)) : token;
+  }
+}
+
+class LimitedTokenizer extends FormulaTokenizer {
   #work = 0;
 
   #countWork(work: number) {

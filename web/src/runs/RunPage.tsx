@@ -11,6 +11,7 @@ import { DeliveryItem } from "./DeliveryItem";
 import { agentOrFlowName, useDescribeOrigin } from "./describe";
 import { type Entry, toSteps } from "./entries";
 import { EntryDetails, LabelledSection } from "./EntryDetails";
+import { KeptFiles } from "./KeptFiles";
 import { LiveOutput } from "./LiveOutput";
 import { PendingActions } from "./PendingActions";
 import { Prompt } from "./Prompt";
@@ -46,6 +47,7 @@ export function RunPage({ id }: { id: string }) {
               <PendingActions run={run} entries={entries} onChange={state.reload} />
               <LiveOutput entries={entries.filter((entry) => entry !== selected)} />
               <RunOutput run={run} entries={entries} />
+              <KeptFiles run={run} />
               {deliveries.length > 0 && <Deliveries deliveries={deliveries} onResent={state.reload} />}
             </section>
             <section className="run-trace" aria-label={t.timeline}>

@@ -51,6 +51,10 @@ export function TextArea({ label, hideLabel, hint, error, mono, className, onCha
   );
 }
 
+export function FileField({ onChange, ...labels }: LabelProps & { onChange: (files: File[]) => void }) {
+  return <Field {...labels}>{(ariaProps) => <input type="file" multiple onChange={(e) => onChange([...(e.target.files ?? [])])} {...ariaProps} />}</Field>;
+}
+
 /** An option of a Select. A plain string is used as both value and label. */
 export type Option = string | { value: string; label: string };
 

@@ -2,7 +2,7 @@ export { Badge, StatusBadge, StatusIcon, statusStyle, type Tone, useStatusName }
 export { Button, IconButton, LinkButton, ShowMore } from "./Button";
 export { Code } from "./Code";
 export { Dialog, FormDialog, RemoveButton } from "./Dialog";
-export { Checkbox, isComposing, type Option, optionsOf, Select, TextArea, TextField, useForm } from "./Field";
+export { Checkbox, FileField, isComposing, type Option, optionsOf, Select, TextArea, TextField, useForm } from "./Field";
 export { Icon, type IconName } from "./Icon";
 export { Menu, type MenuItem } from "./Menu";
 export { Card, DescriptionList, Page } from "./Page";

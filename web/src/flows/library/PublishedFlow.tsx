@@ -58,7 +58,7 @@ export function PublishedFlow({ published, drafts, library }: Catalogue & { publ
         <aside className="flow-side" aria-label={t.run}>
           <div className="flow-panel">
             {description && <p>{description}</p>}
-            <TestPanel flow={flow} target={{ flow: versionName(published) }} step={run?.progress.steps.get(selected)?.path} onSteps={setSteps} />
+            <TestPanel flow={flow} target={{ flow: versionName(published) }} takesFiles={published.takes_files ?? false} step={run?.progress.steps.get(selected)?.path} onSteps={setSteps} />
             {part && <><h2>{part.name}</h2><Code value={readYaml(source, part.path)} /></>}
           </div>
         </aside>

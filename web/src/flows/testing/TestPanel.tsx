@@ -1,9 +1,10 @@
 import { useEffect, useRef, useState } from "react";
-import { api, type Schemas, type Step, useAction } from "../../api";
+import { api, type Schemas, type Step, uploadFiles, useAction } from "../../api";
 import { useParam } from "../../lib/router";
 import { Output } from "../../markdown/Markdown";
 import { LabelledSection } from "../../runs/EntryDetails";
-import { Button, ErrorNotice, Select, TextArea, TextField } from "../../ui";
+import { KeptFiles } from "../../runs/KeptFiles";
+import { Button, ErrorNotice, FileField, Select, TextArea, TextField } from "../../ui";
 import { formatOneLine } from "../canvas/describe";
 import { useStrings as useFormStrings } from "../forms/strings";
 import type { Flow } from "../model/tree.ts";
@@ -14,17 +15,20 @@ import { useStrings } from "./strings";
 interface Props {
   flow: Flow;
   target: Pick<Schemas["RunRequest"], "draft" | "flow">;
+  /** Whether the flow reads `files`. For a draft, this is guessed from its text. */
+  takesFiles?: boolean;
   /** The path of the step that is selected on the canvas. */
   step?: string;
   onSteps: (steps: Step[]) => void;
 }
 
 /** Starts a flow from a form of its inputs, and shows the run live. The run's id is stored in the URL. */
-export function TestPanel({ flow, target, step, onSteps }: Props) {
+export function TestPanel({ flow, target, takesFiles = /(\{\{|for:|if:|attach:).*(?<![.\w])files\b/.test(flow.text), step, onSteps }: Props) {
   const t = useStrings();
   const [runId, setRunId] = useParam("run");
   const [typed, setTyped] = useState<ReadonlyMap<string, string>>(new Map());
   const [json, setJson] = useState("");
+  const [files, setFiles] = useState<File[]>([]);
   const schema = fieldsOf(flow.fields.get("inputs"));
   const inputs = [...fieldsOf(schema.get("properties"))];
   const freeForm = inputs.length === 0 && (schema.size > 0 || /\binput\b/.test(flow.text));
@@ -38,7 +42,10 @@ export function TestPanel({ flow, target, step, onSteps }: Props) {
       throw new Error(t.badJson);
     }
   }
-  const start = useAction(async () => setRunId((await api.post("/api/runs", { body: { ...target, ...input() } })).id), { inline: true });
+  const start = useAction(async () => {
+    const body = { ...target, ...input(), files: takesFiles ? await uploadFiles(files) : [] };
+    setRunId((await api.post("/api/runs", { body })).id);
+  }, { inline: true });
 
   // Scroll down after the start, because a long form would hide the run.
   const submit = useRef<HTMLButtonElement>(null);
@@ -57,6 +64,7 @@ export function TestPanel({ flow, target, step, onSteps }: Props) {
           <InputField key={name} name={name} schema={fieldsOf(inputSchema)} required={listOf(schema.get("required")).includes(name)} value={typed.get(name) ?? ""} onChange={(value) => setTyped(new Map(typed).set(name, value))} />
         ))}
         {freeForm && <TextArea mono label={t.input} placeholder="{}" value={json} onChange={setJson} />}
+        {takesFiles && <FileField label={t.files} onChange={setFiles} />}
         <div className="row">
           <Button ref={submit} type="submit" variant={runId ? "plain" : "primary"} icon="play" pending={start.pending}>{target.draft ? t.test : t.run}</Button>
           {target.draft && <p className="field-hint">{t.testAbout}</p>}
@@ -66,7 +74,12 @@ export function TestPanel({ flow, target, step, onSteps }: Props) {
       {runId && (
         <div className="flow-test">
           <LiveRun key={runId} id={runId} step={step} onSteps={onSteps}>
-            {({ output }) => output !== null && <LabelledSection name={t.result}><Output value={output} /></LabelledSection>}
+            {(run) => (
+              <>
+                {run.output !== null && <LabelledSection name={t.result}><Output value={run.output} /></LabelledSection>}
+                <KeptFiles run={run} />
+              </>
+            )}
           </LiveRun>
         </div>
       )}
