@@ -155,7 +155,7 @@ func (c *components) handler(s *server) http.Handler {
 		Version: Version(), Auth: s.authenticator(cfg, c.credentials, provider, c.db.Inbox.UseOnce), Stop: stop,
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
 		Access: c.access, Budgets: c.budgets, Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.schedules, Redactor: c.redactor,
-		Audit: c.db.Audit, Checkouts: c.checkouts, Resend: c.deployment.Resend, Drafter: c.drafter, Triggers: c.triggers,
+		Audit: c.db.Audit, Checkouts: c.checkouts, ResumeCommand: preset.ResumeCommand, Resend: c.deployment.Resend, Drafter: c.drafter, Triggers: c.triggers,
 		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
 		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,

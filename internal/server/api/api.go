@@ -62,6 +62,8 @@ type Deps struct {
 	Backup  func(context.Context) (*backup.Backup, error)
 	// Stop makes the server end its children and exit. It does not wait. It is nil for an embedded server.
 	Stop func()
+	// ResumeCommand returns the command that opens a session in the own terminal of a preset's product, or nil.
+	ResumeCommand func(preset, session string) []string
 	// Resend queues a failed delivery again.
 	Resend func(id string) error
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
-	"errand/internal/agent/preset"
 	"errand/internal/client"
 	"errand/internal/core/errs"
 	"errand/internal/core/run"
@@ -127,7 +126,7 @@ func (h checkoutHandler) resumeCommand(r run.Run, checkoutID string) ([]string, 
 		return nil, err
 	}
 	session, err := h.Conversations.Session(steps[len(steps)-1].Progress.Session)
-	command := preset.ResumeCommand(entry.Preset, session.ID)
+	command := h.ResumeCommand(entry.Preset, session.ID)
 	if command == nil || cfg.Sandbox.Merge(entry.Sandbox).Off {
 		return command, err
 	}

@@ -86,7 +86,7 @@ func TestExampleFixIssues(t *testing.T) {
 			patch, _ := f.run(0, "diff", id, "--step", "each[1]")
 			wantContains(t, patch, "+2\n")
 			wantAbsent(t, patch, "+1\n")
-			_, refusal := f.run(1, "open", id)
+			_, refusal := f.run(2, "open", id)
 			wantContains(t, refusal, "several checkouts")
 			wantEqual(t, "the denied fix", f.shell("cat "+runJSON[client.OpenedCheckout](f, 0, "open", id, "--step", "each[1]").Dir+"/fix.txt"), "2\n")
 		})
