@@ -29,7 +29,7 @@ func (m *Manager) ForGit(dir, indexDir string) *Policy {
 	}
 	p := &Policy{manager: m, state: m.state.Load(), title: "git", key: "sandbox", owner: "git", dir: dir, write: []string{indexDir}}
 	if m.support().tier != Landlock {
-		p.settings.Network = []string{config.NetworkNone}
+		p.settings.Network, p.hasNoProxy = []string{config.NetworkNone}, true
 	}
 	return p
 }

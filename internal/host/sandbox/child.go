@@ -80,7 +80,11 @@ func (p *Policy) Wrap(cmd *keeper.Command, temp string) (_ *Child, err error) {
 	if view.accessTo(cmd.Dir) == helper.Hide && !slices.Contains(p.read, cmd.Dir) {
 		cmd.Dir = view.home
 	}
-	return child, child.wrap(cmd, p, view, env)
+	err = child.wrap(cmd, p, view, env)
+	if p.hasNoProxy {
+		cmd.Proxy = nil
+	}
+	return child, err
 }
 
 // watch guards the child's folder, and prepares what Close must do.

@@ -30,6 +30,8 @@ type Policy struct {
 	attachments []string
 	// isTrusted means that no agent steers the child, so its folder is not recorded as an agent's.
 	isTrusted bool
+	// hasNoProxy saves the start of a proxy for a child that has no network, and needs no message about it.
+	hasNoProxy bool
 	// hint ends each error message.
 	hint string
 }
