@@ -41,6 +41,8 @@ type Traits struct {
 	// StartsProcesses means that the back end runs as Errand's child, and so inside Turn.Sandbox. The agent
 	// must then begin Turn.Job in the same step that sends the prompt.
 	StartsProcesses bool
+	// HasKeeper means that the agent begins Turn.Job in that way although its back end is no child.
+	HasKeeper bool
 	// HasFiles means that the back end can read files on this machine. Only then can its answer send one.
 	HasFiles bool
 	// TakesAudio means that the agent may be given a voice message. If it cannot listen after all, it returns ErrNoAudio.

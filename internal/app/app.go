@@ -13,6 +13,7 @@ import (
 
 	"errand/internal/config"
 	"errand/internal/host/proc"
+	"errand/internal/host/relay"
 	"errand/internal/storage/backup"
 	"errand/internal/storage/store"
 	"errand/internal/text/redact"
@@ -102,7 +103,7 @@ func Start(options Options) (_ *App, err error) {
 	}
 	app.onClose(tools.close)
 
-	c := newComponents(options, d, redactor, adapterDeps{newHTTPClient(), procs, log}, app.server, tools)
+	c := newComponents(options, d, redactor, adapterDeps{newHTTPClient(), procs, relay.NewClient(procs), log}, app.server, tools)
 	app.StopRequested = c.stopRequested
 	app.onClose(func() { c.shutdown(app.endsChildren) })
 	if err := c.access.Reload(); err != nil {

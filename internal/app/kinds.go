@@ -3,9 +3,9 @@ package app
 import (
 	"log/slog"
 	"net/http"
-	"time"
 
 	"errand/internal/host/httpproxy"
+	"errand/internal/host/relay"
 	"errand/internal/source/trigger"
 
 	"errand/internal/agent"
@@ -32,6 +32,7 @@ import (
 type adapterDeps struct {
 	http  *http.Client
 	procs *proc.Supervisor
+	relay *relay.Client
 	log   *slog.Logger
 }
 
@@ -60,7 +61,7 @@ var agentKinds = map[string]kind[agent.Agent]{
 	"hermes": kindOf(hermes.Defaults, func(s hermes.Settings, deps adapterDeps) agent.Agent {
 		return hermes.New(s, deps.http, deps.procs, deps.log)
 	}),
-	"openai": kindOf(openai.Defaults, func(s openai.Settings, deps adapterDeps) agent.Agent { return openai.New(s, deps.http) }),
+	"openai": kindOf(openai.Defaults, newModelAgent),
 }
 
 var channelKinds = map[string]kind[channel.Channel]{
@@ -96,13 +97,14 @@ func defaultsOf[Adapter any](kinds map[string]kind[Adapter]) map[string]func() a
 	return defaults
 }
 
-// newHTTPClient returns the client for all outbound traffic. Like Go's default client, it respects
-// the proxy variables and SSL_CERT_FILE. It has no timeout, because streams are long and each caller sets
-// its own.
-func newHTTPClient() *http.Client {
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.Proxy = httpproxy.FromEnvironment
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost = 1024, 512
-	transport.HTTP2 = &http.HTTP2Config{SendPingTimeout: 30 * time.Second}
-	return &http.Client{Transport: transport}
+// newHTTPClient returns the client for all outbound traffic. It has no timeout, because streams are long and each
+// caller sets its own.
+func newHTTPClient() *http.Client { return &http.Client{Transport: httpproxy.NewTransport()} }
+
+// newModelAgent uses a relay, unless nothing would outlive this Errand.
+func newModelAgent(s openai.Settings, deps adapterDeps) agent.Agent {
+	if deps.procs == nil || deps.procs.Handover == 0 {
+		return openai.New(s, deps.http)
+	}
+	return openai.NewRelayed(s, deps.http, deps.relay)
 }

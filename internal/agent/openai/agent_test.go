@@ -67,25 +67,26 @@ func expectError(t *testing.T, err, mark error, words ...string) {
 	}
 }
 
+func conformanceScript(request openaitest.Request) openaitest.Reply {
+	wanted, _ := agenttest.ReplyTo(request.Prompt(), request.Earlier())
+	reply := openaitest.Reply{Chunks: wanted.Chunks, Cut: wanted.End == agenttest.Cut}
+	for _, tool := range wanted.Tools {
+		reply.Tools = append(reply.Tools, openaitest.Tool(tool))
+	}
+	switch wanted.End {
+	case agenttest.Fail:
+		reply.Error = agenttest.FailureMessage
+	case agenttest.Hang:
+		reply.Gate = make(chan struct{})
+	}
+	return reply
+}
+
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	script := func(request openaitest.Request) openaitest.Reply {
-		wanted, _ := agenttest.ReplyTo(request.Prompt(), request.Earlier())
-		reply := openaitest.Reply{Chunks: wanted.Chunks, Cut: wanted.End == agenttest.Cut}
-		for _, tool := range wanted.Tools {
-			reply.Tools = append(reply.Tools, openaitest.Tool(tool))
-		}
-		switch wanted.End {
-		case agenttest.Fail:
-			reply.Error = agenttest.FailureMessage
-		case agenttest.Hang:
-			reply.Gate = make(chan struct{})
-		}
-		return reply
-	}
 	inEachDialect(t, func(t *testing.T, api string) {
 		agenttest.Run(t, agenttest.Harness{Tools: api == openai.Responses, New: func(t *testing.T) agent.Agent {
-			return onLoopback(t, settingsFor(api, openaitest.Start(t, script).URL))
+			return onLoopback(t, settingsFor(api, openaitest.Start(t, conformanceScript).URL))
 		}})
 	})
 }

@@ -77,7 +77,7 @@ func (r *Runner) Configure(agents map[string]Agent, env run.Env) {
 			delete(replaced, name)
 		}
 		next.agents[name] = &a
-		if !a.Remote && a.Traits().StartsProcesses {
+		if traits := a.Traits(); !a.Remote && (traits.StartsProcesses || traits.HasKeeper) {
 			env.Generations[name] = r.generation
 		}
 	}

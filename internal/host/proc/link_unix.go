@@ -19,7 +19,7 @@ import (
 // startKeeper starts a keeper in a session of its own. Its socket listens from before the start, so that the
 // next Errand cannot miss a keeper that is still starting.
 func startKeeper(plan *keeper.Plan, held *os.File) (*link, error) {
-	program, err := ownProgram()
+	program, err := Self()
 	if err != nil {
 		return nil, err
 	}

@@ -19,3 +19,6 @@ func dialKeeper(string) (net.Conn, error) { return nil, errors.ErrUnsupported }
 func (l *link) readVersion() (byte, error) { return l.readByte() }
 
 func shareListener(*net.TCPListener) (*os.File, error) { return nil, nil }
+
+// Self returns the path of Errand's own program.
+func Self() (string, error) { return os.Executable() }

@@ -88,7 +88,7 @@ func TestADraftAlwaysReachesAFinalStatus(t *testing.T) {
 	held := openaitest.Reply{Chunks: []string{"Thinking it over."}, Gate: make(chan struct{})}
 	nonsense := openaitest.Say("No.")
 	model := openaitest.Start(t, openaitest.Sequence(held, openaitest.Say(answer), held, nonsense))
-	f := newFixture(t, botConfig(modelEntry(model, "repeatable: false")))
+	f := newFixture(t, noHandover+botConfig(modelEntry(model, "repeatable: false")))
 	srv := f.serve()
 
 	id := srv.startProposal(client.DraftRequest{Goal: "One"})

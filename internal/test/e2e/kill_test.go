@@ -35,7 +35,8 @@ func newKillFixture(t *testing.T, c adapterCase, chat chatPlatform) *killFixture
 		}
 		return openaitest.Say("answer to " + r.Prompt())
 	})
-	k.fixture = newFixture(t, botConfig(modelEntry(k.model, ""))+"channels:\n  chat: {"+chat.keys+`, allow: "*"}`)
+	// With no handover, a kill ends the model's answer too, and a new answer must replace the old draft.
+	k.fixture = newFixture(t, noHandover+botConfig(modelEntry(k.model, ""))+"channels:\n  chat: {"+chat.keys+`, allow: "*"}`)
 	k.srv = chat.startServer(k.fixture)
 	return k
 }

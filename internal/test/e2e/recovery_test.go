@@ -23,7 +23,7 @@ func startStallingModel(t *testing.T) *openaitest.Server {
 func TestRecoveryRepeatsWhatIsSafe(t *testing.T) {
 	t.Parallel()
 	chat, model := fakeTelegram(t), startStallingModel(t)
-	f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	f := newFixture(t, noHandover+botConfig(modelEntry(model, ""))+chat.channelConfig(""))
 	srv := f.serveHealthy()
 	chat.Say(userAlice, "question")
 	chat.awaitDraft(userAlice, "stale")
@@ -84,7 +84,7 @@ func TestRecoveryInterruptsUnsafeTurns(t *testing.T) {
 func TestRecoveryRespectsRepeatableFalse(t *testing.T) {
 	t.Parallel()
 	model := startStallingModel(t)
-	f := newFixture(t, botConfig(modelEntry(model, "repeatable: false")))
+	f := newFixture(t, noHandover+botConfig(modelEntry(model, "repeatable: false")))
 	srv := f.serveHealthy()
 	id := srv.startTurn("", "question")
 	srv.awaitEventType(id, trace.Text, "")
@@ -101,7 +101,7 @@ func TestShutdownDrains(t *testing.T) {
 	model := openaitest.Start(t, func(r openaitest.Request) openaitest.Reply {
 		return openaitest.Reply{Gate: gate, Rest: []string{r.Prompt()}}
 	})
-	f := newFixture(t, botConfig(modelEntry(model, ""))+chat.channelConfig(""))
+	f := newFixture(t, noHandover+botConfig(modelEntry(model, ""))+chat.channelConfig(""))
 	srv := f.serveHealthy()
 	chat.Say(userAlice, "drained")
 	model.Await(0)
