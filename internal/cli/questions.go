@@ -25,7 +25,7 @@ func questionsCommand(in *invocation) *cobra.Command {
 				for _, q := range open {
 					fmt.Fprintf(in.out, "%s  %s in step %s, until %s\n  %s\n", q.ID, q.Kind, q.Step, formatLocalTime(q.Expires), indent(questionText(q.Text, q.Detail, q.Choices), "  "))
 					if q.For != "" { // A question of an earlier release does not say.
-						fmt.Fprintf(in.out, "  For %s, who asked: %s\n", shorten(q.For, 120), shorten(q.Prompt, 200))
+						fmt.Fprintf(in.out, "  For %s%s, who asked: %s\n", shorten(q.For, 120), withPrefix(" on ", q.Project), shorten(q.Prompt, 200))
 					}
 					if q.Schema != nil && q.Choices == nil {
 						fmt.Fprintf(in.out, "  The answer must fit: %s\n", q.Schema)

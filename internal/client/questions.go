@@ -39,6 +39,7 @@ type Question struct {
 
 	For       string `json:"for,omitempty" doc:"Who the run is for."`
 	Prompt    string `json:"prompt,omitempty" doc:"The start of what they asked, or the name of the flow."`
+	Project   string `json:"project,omitempty" doc:"What the step works on."`
 	CanAnswer bool   `json:"can_answer" doc:"Whether the caller may answer it."`
 }
 

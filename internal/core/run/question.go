@@ -51,6 +51,8 @@ type Question struct {
 	// For is what the run's person is called, and Prompt is the start of what they asked, or the flow's name.
 	For    string `json:"for,omitempty"`
 	Prompt string `json:"prompt,omitempty"`
+	// Project is what the step works on, if anything.
+	Project string `json:"project,omitempty"`
 	// Forwarded means that the question was also sent to the direct chat of each sender in By.
 	Forwarded bool   `json:"forwarded,omitempty"`
 	Posts     []Post `json:"posts,omitempty"`
@@ -106,6 +108,7 @@ func (s *State) openQuestion(n *node, q Question, timeout time.Duration, whole *
 	q.ID = fmt.Sprintf("%s-%d", s.Run.ID, s.Run.Metadata.Questions)
 	q.Run, q.Step, q.Status, q.Created, q.Expires = s.Run.ID, n.Path, Open, s.now, s.now.Add(timeout)
 	q.For, q.Prompt = s.Env.nameOf(s.Run.Origin.Person()), redact.Excerpt(cmp.Or(s.Run.Flow, s.Run.Prompt), maxQuotedPrompt)
+	q.Project = s.checkoutOf(n).Project
 	s.questions[q.ID] = &q
 	n.questions = append(n.questions, &q)
 	n.Status = Waiting

@@ -60,6 +60,9 @@ func (s *State) postQuestion(q *Question, agent string, whole *message.File) {
 		person = q.To.Chat
 	}
 	onBehalf := fmt.Sprintf(phrases.OnBehalf, markdown.InlineCode(person), markdown.InlineCode(escapeInvisible(q.Prompt)))
+	if q.Project != "" {
+		onBehalf = joinParagraphs(fmt.Sprintf(phrases.Checkout.OnProject, markdown.InlineCode(q.Project)), onBehalf)
+	}
 	asked.body = joinParagraphs(onBehalf, text)
 	for _, admin := range q.By {
 		direct := Destination{Channel: q.To.Channel, Account: q.To.Account, Address: message.Address{Chat: admin}}

@@ -63,7 +63,7 @@ func (h questionHandler) answer(ctx context.Context, in *struct {
 
 func toQuestion(q run.Question, reader identity.Principal) client.Question {
 	out := client.Question{
-		For: q.For, Prompt: q.Prompt, CanAnswer: reader.CanAnswer(q.Audience()),
+		For: q.For, Prompt: q.Prompt, Project: q.Project, CanAnswer: reader.CanAnswer(q.Audience()),
 		ID: q.ID, Run: q.Run, Step: q.Step, Kind: string(q.Kind), Status: string(q.Status), Text: q.Text, Detail: q.Detail,
 		Format: q.Format, Choices: q.Choices, Multiple: q.Multiple, FreeText: q.FreeText, CanDecline: q.FromAgent, Asker: q.Asker, Reason: q.Reason,
 		Schema: q.Schema, By: q.By, Created: q.Created, Expires: q.Expires, Answer: q.Answer, AnsweredBy: q.AnsweredBy,

@@ -173,6 +173,8 @@ func pushWithRealAgent(t *testing.T, preset realPreset) {
 	wantContains(t, chat.reply(userAlice, "Greet PINEAPPLE.", "files"), "Greeted.\n\n2 files, +2 −0")
 	question := chat.reply(userAlice, "Ship it.", "git push shop errand/ann-")
 	wantContains(t, question, "+hello", "+note")
+	listed, _ := f.run(0, "questions")
+	wantContains(t, listed, "For ann on shop")
 	wantEqual(t, "pushed before the answer", f.shell("git branch --list 'errand/*'"), "")
 	chat.reply(userAlice, "/allow", "Shipped.")
 	wantEqual(t, "the commits", f.shell("git log --format='%an: %s' main.."+branchPattern.FindString(question)), "Ann Lee: Add a note\nAnn Lee: Greet\n")
