@@ -51,4 +51,6 @@ const channelExamples = `
 #     secret: ${WECOM_SECRET}
 #     agent: echo
 #     allow: []
+#
+#   # Other kinds: dingtalk, feishu, slack, discord, webhook, github, gitlab, gitea.
 `

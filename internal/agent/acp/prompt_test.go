@@ -39,6 +39,13 @@ func TestFiles(t *testing.T) {
 	blind.Files = []agent.File{photo}
 	blind.expect("", link(photo, "a.png"))
 
+	voice := attach(t, "voice.oga", "application/ogg", []byte("123"))
+	voice.Voice = true
+	sighted.Files, blind.Files = []agent.File{voice}, []agent.File{voice}
+	sighted.expect("", "[audio/ogg of 3 bytes]")
+	agenttest.WantError(t, blind.fail(""), agent.ErrNotStarted, "voice messages cannot be heard")
+
+	blind.Files = []agent.File{photo}
 	blind.Files[0].Path += ".gone"
 	agenttest.WantError(t, blind.fail("Look."), agent.ErrNotStarted, `attach "a.png"`)
 }

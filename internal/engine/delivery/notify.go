@@ -40,6 +40,10 @@ func (m *pendingMessage) opening() (text string, plain bool) {
 	if r := m.queue.route; !r.SilentEdits || m.Progress.Outage || m.Progress.OrphanPlaceholders > 0 {
 		return cmp.Or(r.Placeholder, fallbackPlaceholder), false
 	}
-	text, _ = markdown.Entities(m.content().Markdown)
+	text = m.content().Markdown
+	if m.Progress.Part == 0 && m.Folded > 0 && m.Folded < len(m.Text) { // The result comes after what may be folded.
+		text = markdown.FormulasAsCode(redact.Truncate(m.Text[m.Folded:], 20*firstWordsLength))
+	}
+	text, _ = markdown.Entities(text)
 	return strings.TrimSuffix(redact.Excerpt(text, firstWordsLength), "…") + " …", true
 }

@@ -43,6 +43,18 @@ func TestScheduledResultNotifiesWithItsFirstWords(t *testing.T) {
 	})
 }
 
+func TestFirstWordsSkipWhatIsFolded(t *testing.T) {
+	onTelegram.run(t, func(f *fixture) {
+		f.greet(ann)
+		const remark = "Let me look.\n\n"
+		m := f.commitWith(ann, remark+"All is well", run.Extras{Folded: len(remark)})
+		m.Run = f.runOf("hello")
+		f.outbox.Post(m)
+		f.advance(time.Minute)
+		f.wantNotified(ann, m.Text, "All is well")
+	})
+}
+
 func TestUnconfirmedFirstWordsDoNotDoubleTheResult(t *testing.T) {
 	onTelegram.run(t, func(f *fixture) {
 		f.greet(ann)

@@ -1099,8 +1099,10 @@ export interface components {
             waiting: number;
         };
         AnswerRequest: {
-            /** @description allow or deny; for a permission also allow_run; for an ask step any value, or text to convert by its schema. */
+            /** @description allow or deny; for a permission also allow_run; for kind ask a choice, a list of choices, any value, or text to convert by its schema. null declines an agent's question. */
             answer: unknown;
+            /** @description Why the request is denied, or the question declined. The agent is told. */
+            reason?: string;
         };
         ApproveRequest: {
             /** @description The new or stored person who gets the sender's id. By default a new one, with a generated name. */
@@ -1197,6 +1199,10 @@ export interface components {
         CheckupRequest: {
             /** @description Also repair what can safely be repaired. */
             fix?: boolean;
+        };
+        Choice: {
+            description?: string;
+            label: string;
         };
         Command: {
             /** @description Set if it is this agent's own command, and not Errand's. */
@@ -1319,16 +1325,24 @@ export interface components {
             attempt?: number;
             /** @description Who asked, answered or decided. */
             by?: string;
+            choices?: components["schemas"]["Choice"][] | null;
             error?: string;
+            /**
+             * @description How to show a question's input.
+             * @enum {string}
+             */
+            format?: "diff" | "markdown" | "command";
             /** @description The question, delivery, session or tool call. */
             id?: string;
             /** @description A tool's arguments. */
             input?: string;
             /** @description The kind of step or question. For output: stdout or stderr. */
             kind?: string;
+            /** @description Whether an answer may name several choices. */
+            multiple?: boolean;
             paths?: string[] | null;
             plan?: components["schemas"]["PlanItem"][] | null;
-            /** @description What a tool gave back. */
+            /** @description What a tool gave back. For a closed question: the picked choices, or the reason for a denial. */
             result?: string;
             /**
              * Format: int64
@@ -1691,10 +1705,16 @@ export interface components {
         Question: {
             answer?: unknown;
             answered_by?: string;
+            /** @description The run's person, if they may answer too, wherever they are: a name, or CHANNEL/SENDER. */
+            asker?: string;
             /** @description The senders there who may answer. The token's holder always may. */
             by?: string[] | null;
             /** @description Whether the caller may answer it. */
             can_answer: boolean;
+            /** @description Whether the answer may be null. That is so for an agent's question. */
+            can_decline?: boolean;
+            /** @description An answer names one by its label, or by its position as in #2. */
+            choices?: components["schemas"]["Choice"][] | null;
             /** Format: date-time */
             created: string;
             /** @description What a permission would allow. */
@@ -1703,11 +1723,22 @@ export interface components {
             expires: string;
             /** @description Who the run is for. */
             for?: string;
+            /**
+             * @description How to show the detail. Without it, the detail is plain text.
+             * @enum {string}
+             */
+            format?: "diff" | "markdown" | "command";
+            /** @description Whether other words may take the place of a choice. */
+            free_text?: boolean;
             id: string;
             /** @enum {string} */
             kind: "permission" | "approve" | "ask";
+            /** @description Whether the answer may be a list of choices. */
+            multiple?: boolean;
             /** @description The start of what they asked, or the name of the flow. */
             prompt?: string;
+            /** @description Why it was denied or declined. */
+            reason?: string;
             run: string;
             /** @description What the answer to an ask step must fit. */
             schema?: unknown;
@@ -2062,6 +2093,16 @@ export interface components {
         };
         Usage: {
             /**
+             * Format: int64
+             * @description The input that was written to a cache.
+             */
+            cache_write_tokens?: number;
+            /**
+             * Format: int64
+             * @description The input that was read from a cache.
+             */
+            cached_tokens?: number;
+            /**
              * Format: double
              * @description From the agent, or else from its price.
              */
@@ -2078,6 +2119,16 @@ export interface components {
         };
         UsageTotal: {
             agent: string;
+            /**
+             * Format: int64
+             * @description The input that was written to a cache.
+             */
+            cache_write_tokens?: number;
+            /**
+             * Format: int64
+             * @description The input that was read from a cache.
+             */
+            cached_tokens?: number;
             /**
              * Format: double
              * @description From the agent, or else from its price.

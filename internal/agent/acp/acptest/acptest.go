@@ -83,7 +83,7 @@ const (
 	Mute Option = "mute"
 	// Banner prints BannerText first.
 	Banner Option = "banner"
-	// Images accepts images. The prompt shows an image as "[TYPE of N bytes]", and a link as "[URI]".
+	// Images accepts images and audio. The prompt shows each as "[TYPE of N bytes]", and a link as "[URI]".
 	Images Option = "images"
 	// NoModes leaves out session/set_mode. Otherwise a session opens in the mode "auto", and accepts any mode.
 	NoModes Option = "no-modes"

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -44,8 +45,8 @@ type block struct {
 // text returns a text form of the block, so that a test can see what arrived.
 func (b block) text() string {
 	switch b.Type {
-	case "image":
-		require(hasOption(Images) && b.MimeType != "", "an image that was not offered, or has no type")
+	case "image", "audio":
+		require(hasOption(Images) && strings.HasPrefix(b.MimeType, b.Type+"/"), "%s that was not offered, or has the wrong type", b.Type)
 		return fmt.Sprintf("[%s of %d bytes]", b.MimeType, len(b.Data))
 	case "resource_link":
 		require(b.URI != "" && b.Name != "", "a link with no uri or no name")
@@ -148,7 +149,7 @@ func (s *server) initialize(m message) {
 	}
 	s.send(resultResponse(m, object{
 		"protocolVersion":   1,
-		"agentCapabilities": object{"loadSession": !hasOption(NoLoad), "sessionCapabilities": capabilities, "promptCapabilities": object{"image": hasOption(Images)}, "mcpCapabilities": object{"http": true}},
+		"agentCapabilities": object{"loadSession": !hasOption(NoLoad), "sessionCapabilities": capabilities, "promptCapabilities": object{"image": hasOption(Images), "audio": hasOption(Images)}, "mcpCapabilities": object{"http": true}},
 		"authMethods":       []object{{"id": "login", "name": "Log in", "description": "Run `acptest login`"}},
 	}))
 }

@@ -34,6 +34,7 @@ func TestLayout(t *testing.T) {
 		{"headings", "# One #\nTwo\n===\nThree\n---\n#no", "One\nTwo\nThree\n#no"},
 		{"blank lines", "\n\na\r\n\r\n\r\nb\n\n", "a\n\nb"},
 		{"emphasis over two lines", "**a\nb** 2*3*4", "a\nb 2*3*4"},
+		{"formulas", `\(a_1\) $b*c*d$`, `\(a_1\) $b*c*d$`},
 		{"links", "[a](https://b.c) <https://d.e>", "a (https://b.c) https://d.e"},
 		{"lists", "9. a\n   - b that goes on and on and on\nlazy\n\n10. c\n\n    d", "9. a\n   • b that goes on and on\n     and on\n     lazy\n\n10. c\n\n    d"},
 		{"a year is no list", "It was\n1984. Then", "It was\n1984. Then"},

@@ -99,7 +99,7 @@ var inlineStyles = [...]cells.Style{
 
 // renderInline styles a paragraph's text. A link's URL is shown after its label, so that no URL is hidden.
 func renderInline(source string) (line cells.Line) {
-	text, spans := markdown.Entities(inlinePrefix + source)
+	text, spans := markdown.Entities(inlinePrefix + markdown.FormulasAsCode(source))
 	if len(spans) == 0 {
 		return cells.Plain.Line(text[min(len(inlinePrefix), len(text)):])
 	}
