@@ -96,7 +96,9 @@ func (e *expression) eval(scope Scope, left *evalLimits) (any, error) {
 	if err == nil {
 		result, _, err = normalize(result, &left.size, 0)
 	}
-	if err != nil {
+	if err != nil && strings.HasPrefix(strings.TrimSpace(e.source), "files[0]") && strings.Contains(err.Error(), "array length is 0") {
+		return nil, e.newError("the run came with no file; attach one to the message or the form, or give --file")
+	} else if err != nil {
 		return nil, e.newError(explainError(err))
 	}
 	return result, nil

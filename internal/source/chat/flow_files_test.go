@@ -14,6 +14,7 @@ func TestFlowReadsAndReturnsFiles(t *testing.T) {
   - {id: gate, approve: "{{ files[0].name }} has {{ files[0].size }} bytes. Go on?"}
   - {id: again, agent: main, prompt: "read {{ steps.look.files[0].path }}"}
   - {id: tell, send: "{{ steps.look.output }}; {{ steps.again.output }}", attach: ["{{ steps.look.files }}", "{{ files[0] }}"]}`)
+		f.say(bob, "/run review").has("the run came with no file")
 		f.post(post{User: ann, Text: "/run review", File: textFile("a.txt")}).has("a.txt has 6 bytes")
 		f.write("out/plot.txt", "changed")
 		origins, messages, err := f.store.Runs.FilesInUse()

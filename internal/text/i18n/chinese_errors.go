@@ -59,6 +59,7 @@ var agentClauses = []Clause{
 	{"read the model's answer", "读取模型的回答时出错"},
 	{"the server stopped before the end", "服务器中途停止了"},
 	{"the server sent a web page; check this agent's url, which usually ends in /v1", "服务器返回的是网页；请检查该智能体的 url，它通常以 /v1 结尾"},
+	{"the server sent none; check that this agent's url is a %w API", "服务器没有返回回答；请确认该智能体的 url 是 %s API"},
 	{"if the model is just slow, raise this agent's idle_timeout", "如果只是模型较慢，请调大该智能体的 idle_timeout"},
 	{"the answer is incomplete", "回答不完整"},
 	{"the model reached its token limit", "模型达到了 token 上限"},
@@ -77,6 +78,7 @@ var agentClauses = []Clause{
 
 var runClauses = []Clause{
 	{"step %s: ", "步骤 %s："},
+	{"line %d: ", "第 %s 行："},
 	{"every lane failed", "所有并行分支都失败了"},
 	{"timed out after %s", "超过 %s 仍未完成"},
 	{"nobody answered within %s", "%s 内无人答复"},
@@ -123,6 +125,7 @@ var fileClauses = []Clause{
 	{"keep %s: ", "无法保存 %s："},
 	{"this agent takes only images (PNG, JPEG, GIF, WebP) and UTF-8 text; send it as one of those", "该智能体只接受图片（PNG、JPEG、GIF、WebP）和 UTF-8 文本；请转换后再发"},
 	{"flow %s takes no files, since none of its expressions reads files", "流程 %s 不接受文件，因为它没有读取 files"},
+	{"the run came with no file; attach one to the message or the form, or give --file", "这次运行没有附带文件；请在消息或表单中附上文件，或使用 --file"},
 	{"there is no such file", "没有这个文件"},
 	{"it cannot be read", "无法读取"},
 	{"it holds a secret from Errand's config", "它含有 Errand 配置中的密钥"},
@@ -155,7 +158,6 @@ var scheduleClauses = []Clause{
 	{"it showed no activity for %s; raise the schedule's idle_timeout if that is normal", "它已有 %s 没有动静；如果这很正常，请调大定时任务的 idle_timeout"},
 	{"the time zone %q is unknown", "未知的时区 %s"},
 	{"give an IANA name, such as Europe/Berlin, Asia/Shanghai or UTC", "请使用 IANA 名称，例如 Asia/Shanghai 或 UTC"},
-	{"cron ", "cron："},
 	{"the expression needs five fields and has %d: give minute, hour, day of month, month and day of week, as in %q, with the second before them if you need it", "表达式需要五个字段，现在有 %s 个：依次为分、时、日、月、星期，例如 %s；如需秒，请写在最前面"},
 	{"day of month %q never comes in month %q: choose an earlier day or another month", "%[2]s 月没有 %[1]s 日：请换一个日期或月份"},
 	{"name the days, as in MON-FRI, because %q comes from Quartz, where 1 is Sunday and not Monday", "请写星期的名称，例如 MON-FRI，因为 %s 来自 Quartz，那里的 1 是星期日而不是星期一"},
