@@ -91,6 +91,9 @@ func (d *decoder) decodeValue(p property, v reflect.Value) {
 	case *Channel:
 		d.decodeChannel(p, target)
 		return
+	case *MCPServer:
+		d.decodeMCPServer(p, target)
+		return
 	case *Project:
 		d.decodeProject(p, target)
 		return

@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"errand/internal/config/yamlfile"
 )
@@ -15,36 +14,6 @@ var ToolGroups = []string{"ask", "browser", "fetch", "flow", "run", "schedule", 
 
 // prefixGroups are the ToolGroups that have no tool with the group's own name, only tools such as browser_open.
 var prefixGroups = []string{"browser", "flow", "run", "schedule"}
-
-// An MCPServer is an external MCP server. It is either a Command that uses standard input and output, or a URL.
-type MCPServer struct {
-	Command Command           `yaml:"command"`
-	Env     Env               `yaml:"env"`
-	URL     string            `yaml:"url"`
-	Headers map[string]Secret `yaml:"headers"`
-	Sandbox *Sandbox          `yaml:"sandbox"`
-	// Timeout limits one tool call. Zero means the default.
-	Timeout time.Duration `yaml:"timeout"`
-}
-
-// Check implements Checker.
-func (s *MCPServer) Check(report func(key, problem string)) {
-	switch problem := CheckURL(s.URL); {
-	case (len(s.Command) == 0) == (s.URL == ""):
-		report("", "it needs either command or url")
-	case s.URL != "" && problem != "":
-		report("url", problem)
-	case s.URL != "" && len(s.Env) > 0:
-		report("env", "env is only for a command; a url takes headers")
-	case s.URL != "" && s.Sandbox != nil:
-		report("sandbox", "sandbox is only for a command")
-	case s.URL == "" && len(s.Headers) > 0:
-		report("headers", "headers are only for a url; a command takes env")
-	}
-	if s.Timeout < 0 {
-		report("timeout", "timeout must not be negative")
-	}
-}
 
 // mcpServerName matches a valid server name. It allows no underscore, because tools are named SERVER_TOOL.
 var mcpServerName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,23}$`)
@@ -83,4 +52,5 @@ func (d *decoder) checkTools(c *Config) {
 			}
 		}
 	}
+	removeDisabledServers(c)
 }

@@ -36,6 +36,7 @@ func (d *decoder) expandVariables(n *yamlfile.Node, text string) (string, bool) 
 			continue
 		}
 		name, rest, closed := strings.Cut(after, "}")
+		name = strings.TrimPrefix(name, "env:") // Editors write ${env:NAME}.
 		if !closed || !IsVariableName(name) {
 			d.failValue(n, "${ must start a ${NAME} of letters, digits and _, with no default; for the characters themselves, write $${")
 			return "", false

@@ -192,6 +192,9 @@ func (m *Manager) ForMCP(name string) (*Policy, error) {
 	if !contains(realPath(s.config.Workspace), realPath(userHome(nil))) {
 		p.read = []string{s.config.Workspace}
 	}
+	if server.Dir != "" && !contains(realPath(server.Dir), realPath(userHome(nil))) {
+		p.read = append(p.read, server.Dir)
+	}
 	policy, err := m.complete(p, s, s.config.Sandbox.Merge(server.Sandbox))
 	return policy.WithProgram(server.Command), err
 }

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"reflect"
@@ -33,7 +34,7 @@ func (g *gateway) configure(c *config.Config) {
 	for name, entry := range c.MCP {
 		next[name] = g.upstreams[name]
 		if next[name] == nil || !reflect.DeepEqual(next[name].entry, entry) {
-			next[name] = newUpstream(name, entry, c.Workspace, g.deps)
+			next[name] = newUpstream(name, entry, cmp.Or(entry.Dir, c.Workspace), g.deps)
 		}
 	}
 	for name, old := range g.upstreams {
