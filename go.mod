@@ -6,6 +6,7 @@ require (
 	charm.land/bubbletea/v2 v2.2.0
 	codeberg.org/readeck/go-readability/v2 v2.1.3
 	github.com/JohannesKaufmann/html-to-markdown/v2 v2.5.2
+	github.com/a2aproject/a2a-go/v2 v2.7.0
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/charmbracelet/colorprofile v0.4.3
 	github.com/charmbracelet/x/ansi v0.12.0
@@ -39,6 +40,8 @@ require (
 )
 
 require github.com/creack/pty v1.1.24
+
+require golang.org/x/mod v0.43.0 // indirect
 
 require (
 	github.com/JohannesKaufmann/dom v0.3.1 // indirect

@@ -151,6 +151,10 @@ type Host interface {
 	// from the back end can call it. A fast back end is then slowed down, and no event is dropped.
 	Observe(Event)
 
+	// SaveFile stores a file that a remote back end gives as part of its answer. It returns the Markdown that
+	// stands for the file in the answer's text.
+	SaveFile(name string, data []byte) (mention string, err error)
+
 	// Permit decides whether the agent may do one action. It may wait for a person, so do not call it from
 	// the goroutine that reads from the back end. It denies the request as soon as ctx is done.
 	Permit(ctx context.Context, request Permission) Verdict

@@ -9,6 +9,7 @@ import (
 	"errand/internal/source/trigger"
 
 	"errand/internal/agent"
+	"errand/internal/agent/a2a"
 	"errand/internal/agent/acp"
 	"errand/internal/agent/command"
 	"errand/internal/agent/echo"
@@ -55,6 +56,7 @@ func channelKind[Settings any, Adapter channel.Channel](defaults func() *Setting
 }
 
 var agentKinds = map[string]kind[agent.Agent]{
+	"a2a":     kindOf(a2a.Defaults, func(s a2a.Settings, deps adapterDeps) agent.Agent { return a2a.New(s, deps.http) }),
 	"acp":     kindOf(acp.Defaults, func(s acp.Settings, deps adapterDeps) agent.Agent { return acp.New(s, deps.procs) }),
 	"command": kindOf(command.Defaults, func(s command.Settings, deps adapterDeps) agent.Agent { return command.New(s, deps.procs) }),
 	"echo":    kindOf(func() *echo.Settings { return &echo.Settings{} }, func(echo.Settings, adapterDeps) agent.Agent { return echo.Agent{} }),

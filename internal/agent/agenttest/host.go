@@ -76,6 +76,11 @@ func (h *Host) Observe(event agent.Event) {
 	}
 }
 
+// SaveFile implements agent.Host. The mention holds the whole file.
+func (*Host) SaveFile(name string, data []byte) (string, error) {
+	return "[" + name + ": " + string(data) + "]", nil
+}
+
 // Permit implements agent.Host.
 func (h *Host) Permit(ctx context.Context, request agent.Permission) agent.Verdict {
 	record(h, &h.permissions, request)

@@ -33,13 +33,14 @@ func (h *turnHost) buildReply() *run.Reply {
 		unsent = phrases.NoAnswer
 	}
 	reply := h.replyOf(unsent)
+	reply.Files = append(reply.Files, h.files...)
 	if h.sessionLost && h.job.runner.hasPeers && h.run.Origin.Schedule == nil {
 		reply.Text = phrases.MemoryLost + "\n\n" + reply.Text
 	}
 	if earlier, found := strings.CutSuffix(reply.Text, last); found && len(unsent) > len(last) {
 		reply.Folded = len(earlier)
 	}
-	if reply.Text == whole && reply.Folded == 0 {
+	if reply.Text == whole && reply.Folded == 0 && len(h.files) == 0 {
 		return nil
 	}
 	return &reply

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"errand/internal/agent"
+	"errand/internal/core/message"
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/text/printable"
@@ -37,6 +38,8 @@ type turnHost struct {
 	steeredJobs int
 	// askMu is held while a question is opened.
 	askMu sync.Mutex
+	// files are those that a remote agent has sent.
+	files []message.File
 	// sessionLost means that the agent's earlier session could not be restored.
 	sessionLost bool
 	// reported is the usage from the agent, and charged is that with its cost. overBudget is set during budgetGrace.
