@@ -20,6 +20,7 @@ import (
 	"errand/internal/engine/runner"
 	"errand/internal/host/browser"
 	"errand/internal/host/sandbox"
+	"errand/internal/server/a2a"
 	"errand/internal/server/api"
 	"errand/internal/server/auth"
 	"errand/internal/server/mcp"
@@ -159,6 +160,9 @@ func (c *components) handler(s *server) http.Handler {
 		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
 		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
 		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,
+		A2A: a2a.Handler(a2a.Deps{
+			Version: Version(), Runs: c.db.Runs, Events: c.db.Events, Inbox: c.db.Inbox, Access: c.access, Runner: c.runner, Flows: c.flows, Files: c.files,
+		}),
 		Models: openaiapi.Handler(openaiapi.Deps{
 			Runs: c.db.Runs, Events: c.db.Events, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Published: c.db.Flows,
 			Access: c.access, Runner: c.runner, Flows: c.flows, Files: c.files,

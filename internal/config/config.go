@@ -89,6 +89,8 @@ type Agent struct {
 	Effects  []string     `yaml:"effects"`
 	Commands CommandRules `yaml:"commands"`
 	Sandbox  *Sandbox     `yaml:"sandbox"`
+	// Description says on the agent's A2A card what it does.
+	Description string `yaml:"description"`
 	// Instructions reach the agent in every session.
 	Instructions string `yaml:"instructions"`
 	// AgentCommands names the agent's own slash commands that everyone may use. The names have no slash.

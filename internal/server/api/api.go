@@ -67,8 +67,8 @@ type Deps struct {
 	// Resend queues a failed delivery again.
 	Resend func(id string) error
 
-	// These serve /mcp, /metrics, the model API under /v1/, and the web page.
-	MCP, Metrics, Models, Page http.Handler
+	// These serve /mcp, /metrics, the model API under /v1/, /a2a/, and the web page.
+	MCP, Metrics, Models, A2A, Page http.Handler
 	// Callback returns the handler for a platform's callbacks to a channel, or nil if the channel takes none.
 	Callback func(channel string) http.Handler
 }
@@ -84,6 +84,7 @@ func New(deps Deps) http.Handler {
 	mux.Handle("/mcp", auth.Require(identity.Administer, deps.MCP))
 	mux.Handle("GET /metrics", auth.Require(identity.ReadAllRuns, deps.Metrics))
 	mux.Handle("/v1/", auth.Require(identity.StartRuns, deps.Models))
+	mux.Handle("/a2a/", auth.Require(identity.StartRuns, deps.A2A))
 	mux.Handle(auth.HealthPath, typed)
 	mux.HandleFunc("POST "+auth.TriggerPath+"{name}", triggerHandler{&deps}.post)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {

@@ -111,7 +111,7 @@ func IsPage(r *http.Request) bool {
 	// The path is not cleaned. Otherwise an escaped "../" in a route's id would make the route look like a page.
 	first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
 	return (r.Method == http.MethodGet || r.Method == http.MethodHead) && !strings.HasPrefix(r.URL.Path, CallbackPath) &&
-		!slices.Contains([]string{"api", "v1", "mcp", "metrics"}, first)
+		!slices.Contains([]string{"api", "v1", "a2a", "mcp", "metrics"}, first)
 }
 
 func (a *Authenticator) isAllowedHost(hostPort string) bool {

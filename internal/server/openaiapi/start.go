@@ -12,7 +12,6 @@ import (
 	"errand/internal/channel"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
-	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
@@ -47,8 +46,7 @@ func (h *handler) startRun(c call, key string, txOps ...store.TxOp) (id string, 
 	return id, err
 }
 
-// setFlow fills in a request to run a flow, which gets only the latest message. A JSON object becomes the
-// input, unless the flow accepts only text. Any other message becomes the input's text field.
+// setFlow fills in a request to run a flow, which gets only the latest message.
 func (h *handler) setFlow(request *runner.Request, c call) error {
 	entry, err := h.findFlow(c.by, c.model)
 	if err != nil {
@@ -59,17 +57,8 @@ func (h *handler) setFlow(request *runner.Request, c call) error {
 		return invalidParam("model", "%s is a flow, and takes only text", c.model)
 	}
 	request.Flow, request.Version, request.Program = entry.Flow, entry.Version, entry.Program
-	request.Input = map[string]any{"text": latest.text}
-	_, textErr := run.CheckInput(entry.Flow, request.Input)
-	data, jsonErr := flow.Decode([]byte(latest.text))
-	if object, ok := data.(map[string]any); ok && jsonErr == nil {
-		if _, objectErr := run.CheckInput(entry.Flow, object); objectErr == nil || textErr != nil {
-			request.Input = object
-		}
-	} else if textErr != nil {
-		return fmt.Errorf("%w; send its input as a message that is one JSON object", textErr)
-	}
-	return nil
+	request.Input, err = runner.InputFromText(entry.Flow, latest.text)
+	return err
 }
 
 // setAgent fills in a request for an agent's turn, with all messages in one prompt. An agent that keeps

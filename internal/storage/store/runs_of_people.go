@@ -105,6 +105,12 @@ func (s Runs) ListConversations(p identity.Person, prefix, before string, limit 
 		AND id < $4 ORDER BY id DESC LIMIT $5`, personColumn(p), prefix+"/", prefix+"0", cmp.Or(before, maxSuffix), limit)
 }
 
+// ListUnder summarizes a person's latest runs in the conversation key, and in those whose key starts with it and a slash.
+func (s Runs) ListUnder(p identity.Person, key string, limit int) ([]run.Run, error) {
+	return list(s.db, scanRun, selectRunSummaries+personFilter(p)+` AND conversation <> '' AND conversation >= $2 AND conversation < $3
+		AND (conversation = $2 OR conversation >= $4) ORDER BY id DESC LIMIT $5`, personColumn(p), key, key+"0", key+"/", limit)
+}
+
 // ListChatConversations is like ListConversations, for the conversations in chats in which any of some people has
 // had a run since a time.
 func (s Runs) ListChatConversations(people []identity.Person, since time.Time, before string, limit int) ([]run.Run, error) {

@@ -38,6 +38,7 @@ func (p *plantedThings) plant(f *rolesFixture, by actor) {
 		by.runIDs("?limit=1")[0],
 		by.create("POST /api/runs", toJSON(client.RunRequest{Agent: "model", Conversation: "main", Prompt: mark("prompt")}), key...),
 		strings.TrimPrefix(by.create("POST /v1/responses", fmt.Sprintf(`{"model": "model", "input": %q}`, mark("response")), key...), "resp_"),
+		by.callA2A("model", a2aMessage(`"contextId": "main",`, mark("task"))).ID,
 	}
 	for _, name := range []string{by.name + "-job", by.name + "-removed"} {
 		by.create("POST /api/schedules", toJSON(client.ScheduleRequest{Name: name, Every: "9h", Agent: "model", Prompt: mark("schedule"), Session: "keep"}))
@@ -88,6 +89,7 @@ func (p *plantedThings) routeProbes(routes []string) (probes []probe) {
 	ids := map[string][]string{
 		"runs": p.runs, "questions": p.questions, "schedules": slices.Concat(p.schedules, p.removedSchedules), "tokens": p.tokens,
 		"deliveries": p.deliveries, "flows": {"payroll", "payroll@1"}, "models": {"hidden", "payroll"}, "people": {"ann", "bob"},
+		"{id}":          {"hidden", "payroll", "payroll@1"}, // for /a2a/NAME
 		"conversations": {"main", "person%2Fbob%2Fapi%2Fmain", "..%2F..%2Fbob%2Fapi%2Fmain"},
 	}
 	for _, route := range routes {
@@ -130,6 +132,12 @@ func (p *plantedThings) bodyProbes() (probes []probe) {
 	add("POST /v1/responses", `{"model": %q, "input": "hi"}`, "hidden", "payroll", "pivate-agent")
 	add("POST /api/schedules", `{"name": %q, "every": "9h", "agent": "model", "prompt": "hi", "session": "keep"}`, slices.Concat(p.schedules, p.removedSchedules)...)
 	add("POST /api/schedules", `{"name": "mine", "every": "9h", %s}`, `"agent": "hidden", "prompt": "hi"`, `"flow": "payroll", "input": {"a": "b"}`)
+	add("POST /a2a/model", a2aMessage(`"contextId": %q,`, "hi"), "main", "../../../bob/a2a/model/main")
+	add("POST /a2a/model", a2aMessage(`"taskId": %q,`, "allow"), p.runs...)
+	add("POST /a2a/model", a2aCall("ListTasks", `{"contextId": %q, "includeArtifacts": true}`), "", "main")
+	for _, method := range []string{"GetTask", "CancelTask", "SubscribeToTask"} {
+		add("POST /a2a/model", a2aCall(method, `{"id": %q}`), p.runs...)
+	}
 	add("POST /api/tokens", `{"person": %q}`, "bob", "olga", "owner")
 	return probes
 }
@@ -183,7 +191,7 @@ func TestAMemberNeverGetsPrivateText(t *testing.T) {
 			t.Errorf("with -seed %d, %s gave %s: %.300s", *workloadSeed, what, found, text)
 		}
 	}
-	probes := slices.Concat(planted.routeProbes(append(f.operations(), "GET /v1/models", "GET /v1/models/{id}", "GET /metrics", "POST /mcp")), planted.bodyProbes())
+	probes := slices.Concat(planted.routeProbes(append(f.operations(), "GET /v1/models", "GET /v1/models/{id}", "GET /metrics", "POST /mcp", "POST /a2a/{id}", a2aCardRoute)), planted.bodyProbes())
 	commands := planted.commands(f)
 	for _, command := range commands {
 		probes = append(probes, probe{"POST /api/conversations/main/messages", toJSON(client.Message{Text: command})})

@@ -134,6 +134,8 @@ var undocumentedCases = map[string]routeCase{
 	"GET /v1/models/{id}":       {"hidden", "", [4]int{403, 404, 404, 200}},
 	"POST /v1/responses":        {"", `{"model": "model", "input": "hi"}`, forMembers(200)},
 	"POST /v1/chat/completions": {"", `{"model": "copy", "messages": [{"role": "user", "content": "hi"}]}`, forMembers(200)},
+	"POST /a2a/{id}":            {"model", a2aMessage("", "hi"), forMembers(200)},
+	a2aCardRoute:                {"payroll", "", [4]int{403, 404, 404, 200}},
 }
 
 func TestEveryRouteAsEachRole(t *testing.T) {
