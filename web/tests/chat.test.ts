@@ -14,7 +14,7 @@ async function say(page: Page, text: string) {
 
 test("a chat streams, shows tools, asks inline and stops", async (t) => {
   const { page, server } = await open(t, withCoder({
-    deploy: [{ say: "First **the tests**" }, { until: "go" }, { tool: "Run the tests", command: "make test", result: "42 passed" }, { say: "All is *deployed*." }],
+    deploy: [{ say: "Let me run **the tests**" }, { until: "go" }, { tool: "Run the tests", command: "make test", result: "42 passed" }, { say: "All is *deployed*." }],
     forever: [{ say: "Still going" }, { until: "never" }],
   }));
   await page.getByRole("link", { name: "Chat with coder" }).click();
@@ -27,7 +27,7 @@ test("a chat streams, shows tools, asks inline and stops", async (t) => {
   await checkAccessibility(page);
   await question.getByRole("button", { name: "Allow", exact: true }).click();
 
-  // The answer is the run's output, without the text that the agent wrote while it worked.
+  // The answer is the run's output, without the announcement of the tool.
   await log.getByRole("button", { name: "Show the work" }).waitFor();
   assert.equal(await log.locator(".markdown").innerText(), "All is deployed.");
 
@@ -41,6 +41,43 @@ test("a chat streams, shows tools, asks inline and stops", async (t) => {
   await log.getByRole("button", { name: "Show the work" }).first().click();
   await log.locator("summary", { hasText: "Tool Run the tests" }).click();
   await log.getByText("42 passed").waitFor();
+});
+
+test("an edit is a diff, a denial has a reason, and a question has its choices", async (t) => {
+  const choices = ["Postgres", "SQLite"];
+  const one = { ask: "Which database?", choices };
+  const { page } = await open(t, {
+    ...withCoder({
+      "keep the word": [{ say: "I kept it." }],
+      change: [{ say: "This drops a word." }, { edit: "a.txt", before: "one\ntwo\n", after: "one\n2\u202e\n" }],
+      store: [one, { ask: "Which to test?", choices, multiple: true }, { ...one, ask: "And in production?" }, { ...one, ask: "And at home?" }],
+    }),
+    browser: { viewport: { width: 360, height: 740 } },
+  });
+  await page.goto(new URL("/chat/phone?agent=coder", page.url()).href);
+  const log = page.getByRole("log");
+  await say(page, "change it");
+  const request = log.getByRole("group", { name: "Permission" });
+  await request.locator("ins", { hasText: String.raw`+2\u202e` }).waitFor();
+  await request.locator("del", { hasText: "-two" }).waitFor();
+  await checkAccessibility(page);
+  await request.getByLabel("Why not?").fill("keep the word");
+  assert(await request.getByRole("button", { name: "Allow", exact: true }).isDisabled());
+  await request.getByRole("button", { name: "Deny" }).click();
+  await log.getByRole("button", { name: "Show the work" }).waitFor();
+  assert.equal(await log.locator(".markdown").innerText(), "This drops a word.\n\nI kept it.");
+
+  await say(page, "store it");
+  const question = (text: string) => log.getByRole("group", { name: "Question" }).filter({ hasText: text });
+  await question("Which database?").getByText("Uses SQLite").waitFor();
+  await checkAccessibility(page);
+  await question("Which database?").getByRole("button", { name: "SQLite" }).click();
+  for (const choice of choices) await question("Which to test?").getByLabel(choice).check();
+  await question("Which to test?").getByRole("button", { name: "Answer" }).click();
+  await question("production").getByLabel("Your answer").fill("MySQL");
+  await question("production").getByRole("button", { name: "Answer" }).click();
+  await question("home").getByRole("button", { name: "Skip" }).click();
+  await log.getByText(`Got {"it":"SQLite"}. Got {"it":["Postgres","SQLite"]}. Got {"it_custom":"MySQL"}. Got null.`).waitFor();
 });
 
 test("Stop cancels the turn, and not a flow that was started in the chat", async (t) => {

@@ -44,12 +44,12 @@ func (c Choices) hasNumericLabel() bool {
 // Find returns the index of the choice that a person has typed, or -1.
 func (c Choices) Find(typed string) int {
 	typed = strings.TrimSpace(typed)
+	if i := slices.IndexFunc(c, func(choice Choice) bool { return choice.Label == typed }); i >= 0 {
+		return i
+	}
 	digits, marked := strings.CutPrefix(typed, "#")
 	if n, err := strconv.Atoi(digits); err == nil && 1 <= n && n <= len(c) && (marked || !c.hasNumericLabel()) {
 		return n - 1
-	}
-	if i := slices.IndexFunc(c, func(choice Choice) bool { return choice.Label == typed }); i >= 0 {
-		return i
 	}
 	return slices.IndexFunc(c, func(choice Choice) bool { return strings.EqualFold(strings.TrimSpace(choice.Label), typed) })
 }

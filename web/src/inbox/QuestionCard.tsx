@@ -1,19 +1,19 @@
 import "./inbox.css";
-import { type ReactNode, useState } from "react";
-import { type Action, api, type Question, useAction } from "../api";
-import { Badge, Button, Code, ErrorNotice, Notice, TextArea, Time } from "../ui";
+import type { ReactNode } from "react";
+import { api, type Question, useAction } from "../api";
+import { Markdown } from "../markdown/Markdown";
+import { Badge, Code, ErrorNotice, Notice, Time } from "../ui";
+import { AnswerForm, DecisionForm } from "./AnswerForms";
 import { useStrings } from "./strings";
 import { useInbox } from "./useInbox";
 
-type AnswerAction = Action<[answer: unknown]>;
-
-/** An open question, with its answer controls if the person may answer. It is plain text, so that markup cannot hide part of it. */
+/** An open question, with its answer controls if the person may answer. */
 export function QuestionCard({ question, about }: { question: Question; about?: ReactNode }) {
   const t = useStrings();
   const inbox = useInbox();
-  const { id, kind, text, detail, prompt, to = "", by } = question;
-  const asked = by?.map((sender) => `${to.split("/")[0]}/${sender}`) ?? [];
-  const answerAction = useAction((answer: unknown) => api.post("/api/questions/{id}", { path: { id }, body: { answer } }).finally(inbox.reload), { inline: true });
+  const { id, kind, text, detail, prompt, to = "", by, asker } = question;
+  const asked = [...(asker ? [asker] : []), ...(by ?? []).map((sender) => `${to.split("/")[0]}/${sender}`)];
+  const answerAction = useAction((answer: unknown, reason?: string) => api.post("/api/questions/{id}", { path: { id }, body: { answer, reason } }).finally(inbox.reload), { inline: true });
   return (
     <div className="question stack" role="group" aria-label={t.kinds[kind]}>
       <div className="row wrap minor">
@@ -22,40 +22,31 @@ export function QuestionCard({ question, about }: { question: Question; about?: 
         <span>{t.expires} <Time at={question.expires} /></span>
       </div>
       {question.for && <p className="minor verbatim"><strong>{t.for(question.for)}</strong>{prompt && ` · ${prompt}`}</p>}
-      <p className="verbatim">{text}</p>
-      {detail && <Code value={detail} />}
+      {text && <p className="verbatim">{kind === "permission" ? showInvisible(text) : text}</p>}
+      {detail && <Request detail={showInvisible(detail)} format={question.format} />}
       {!question.can_answer ? (
         <Notice tone="neutral">{t.notYours(asked)}</Notice>
       ) : kind === "ask" ? (
-        <AnswerForm schema={question.schema} answerAction={answerAction} />
+        <AnswerForm question={question} answerAction={answerAction} />
       ) : (
-        <div className="answers">
-          <Button variant="primary" icon="check" pending={answerAction.pending} onClick={() => answerAction.run("allow")}>{kind === "approve" ? t.approve : t.allow}</Button>
-          {kind === "permission" && <Button onClick={() => answerAction.run("allow_run")}>{t.allowRun}</Button>}
-          <Button variant="danger" onClick={() => answerAction.run("deny")}>{t.deny}</Button>
-        </div>
+        <DecisionForm question={question} answerAction={answerAction} />
       )}
       <ErrorNotice error={answerAction.error} />
     </div>
   );
 }
 
-function AnswerForm({ schema, answerAction }: { schema: unknown; answerAction: AnswerAction }) {
+/** Escapes the characters that could hide or reorder text. */
+const showInvisible = (text: string) => text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (c) => `\\u${(c.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`);
+
+/** What a permission would allow. A plan comes with its source, because Markdown can hide text. */
+function Request({ detail, format }: { detail: string; format: Question["format"] }) {
   const t = useStrings();
-  const [text, setText] = useState("");
-  const shape = (schema ?? {}) as { type?: unknown; enum?: unknown[] };
-  const choices = shape.enum ?? (shape.type === "boolean" ? [true, false] : undefined);
-  if (choices) {
-    const label = (choice: unknown) => (typeof choice === "string" ? choice : choice === true ? t.yes : choice === false ? t.no : JSON.stringify(choice));
-    return <div className="answers">{choices.map((choice, i) => <Button key={i} onClick={() => answerAction.run(choice)}>{label(choice)}</Button>)}</div>;
-  }
+  if (format !== "markdown") return <Code value={detail} isDiff={format === "diff"} />;
   return (
     <>
-      <TextArea hideLabel rows={2} label={t.answer} placeholder={t.answer} value={text} onChange={setText} />
-      {!!schema && <details><summary className="minor">{t.schema}</summary><Code value={schema} /></details>}
-      <div className="answers">
-        <Button variant="primary" disabled={!text.trim()} pending={answerAction.pending} onClick={() => answerAction.run(text)}>{t.send}</Button>
-      </div>
+      <Markdown text={detail} />
+      <details><summary className="minor">{t.source}</summary><Code value={detail} /></details>
     </>
   );
 }

@@ -53,7 +53,7 @@ export function EntryContent({ entry }: { entry: Entry }) {
       {entry.text && (isMarkdown ? <Markdown text={entry.text} /> : <p className="verbatim">{entry.text}</p>)}
       {entry.plan?.map((item, i) => <p key={i} className="row"><StatusIcon status={planStatus[item.status] ?? "queued"} />{item.text}</p>)}
       {entry.paths && <LabelledSection name={t.files}><Code value={entry.paths.join("\n")} /></LabelledSection>}
-      {entry.input && entry.type !== "diff" && <LabelledSection name={t.input}><Code value={entry.input} /></LabelledSection>}
+      {entry.input && entry.type !== "diff" && <LabelledSection name={t.input}><Code value={entry.input} isDiff={entry.format === "diff"} /></LabelledSection>}
       {entry.result && <LabelledSection name={t.result}><Code value={entry.result} /></LabelledSection>}
     </>
   );

@@ -63,6 +63,8 @@ export function useDescribeEntry(): (entry: Entry) => Description {
       case "tool.ended":
       case "call":
         return [title, joinParts(e.text ?? e.input, e.paths?.join(" "))];
+      case "question.asked":
+        return [title, joinParts(status, e.text ?? e.input, e.by, e.result)];
       case "plan":
         return [title, joinParts(e.plan?.map((item) => item.text).join("; "))];
       case "usage":

@@ -34,6 +34,11 @@ export function toEntries(events: TraceEvent[]): Entry[] {
       continue;
     }
     const previous = latest.get(event.step);
+    if (event.type === "text.retracted") {
+      if (previous?.type === "text") entries.splice(entries.indexOf(previous), 1); // It comes again as a thought.
+      latest.delete(event.step);
+      continue;
+    }
     if (previous?.type === event.type && (event.type === "text" || event.type === "thought")) {
       previous.text = (previous.text ?? "") + (event.text ?? "");
       previous.until = event.at;

@@ -10,6 +10,10 @@ export type ScriptAction =
   | { later: string }
   /** A tool call. If it has a command, the agent asks for permission. `durationMs` is how long the call takes. */
   | { tool: string; result: string; command?: string; durationMs?: number }
+  /** Asks for permission to replace a file's text. */
+  | { edit: string; before: string; after: string }
+  /** Asks for one or more of the choices, and says the answer. */
+  | { ask: string; choices: string[]; multiple?: boolean }
   /** Waits until this file exists in the agent's folder. */
   | { until: string };
 

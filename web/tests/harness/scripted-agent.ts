@@ -8,7 +8,7 @@ interface Message {
   id?: number | string;
   method?: string;
   params: { sessionId: string; prompt: { text?: string }[] };
-  result: { outcome: { optionId?: string } };
+  result: { outcome: { optionId?: string }; content?: object };
 }
 
 const send = (message: object) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
@@ -16,11 +16,15 @@ const pendingRequests = new Map<Message["id"], (answer: Message) => void>();
 const cancelled = new Set<string>();
 let serial = 0;
 
-async function permitted(sessionId: string, toolCall: object): Promise<boolean> {
+function request(method: string, params: object): Promise<Message> {
   const id = `question-${++serial}`;
+  send({ id, method, params });
+  return new Promise((resolve) => pendingRequests.set(id, resolve));
+}
+
+async function permitted(sessionId: string, toolCall: object): Promise<boolean> {
   const options = [{ optionId: "yes", name: "Yes", kind: "allow_once" }, { optionId: "no", name: "No", kind: "reject_once" }];
-  send({ id, method: "session/request_permission", params: { sessionId, toolCall, options } });
-  return (await new Promise<Message>((resolve) => pendingRequests.set(id, resolve))).result.outcome.optionId === "yes";
+  return (await request("session/request_permission", { sessionId, toolCall, options })).result.outcome.optionId === "yes";
 }
 
 async function perform(sessionId: string, action: ScriptAction): Promise<void> {
@@ -31,6 +35,13 @@ async function perform(sessionId: string, action: ScriptAction): Promise<void> {
   if ("later" in action) setTimeout(() => update("agent_message_chunk", content(action.later)), 100);
   if ("think" in action) update("agent_thought_chunk", content(action.think));
   if ("until" in action) while (!existsSync(action.until) && !cancelled.has(sessionId)) await sleep(10);
+  if ("edit" in action) await permitted(sessionId, { toolCallId: `call-${++serial}`, kind: "edit", content: [{ type: "diff", path: action.edit, oldText: action.before, newText: action.after }] });
+  if ("ask" in action) {
+    const options = action.choices.map((choice) => ({ const: choice, description: `Uses ${choice}` }));
+    const properties = { it: action.multiple ? { type: "array", items: { anyOf: options } } : { type: "string", oneOf: options }, it_custom: { type: "string" } };
+    const { result } = await request("elicitation/create", { sessionId, mode: "form", message: action.ask, requestedSchema: { type: "object", properties } });
+    update("agent_message_chunk", content(`Got \`${JSON.stringify(result.content ?? null)}\`. `));
+  }
   if ("tool" in action) {
     const toolCallId = `call-${++serial}`;
     const call = { toolCallId, title: action.tool, kind: action.command ? "execute" : "read", rawInput: action.command && { command: action.command } };
