@@ -2,6 +2,7 @@ package telegram
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"errand/internal/channel"
@@ -37,4 +38,17 @@ func TestSplittingLosesNothing(t *testing.T) {
 		text, _ := render(content)
 		return text, markdown.UTF16Len(text)
 	})
+}
+
+// Telegram does not allow a quotation inside another.
+func TestLongQuotationIsFolded(t *testing.T) {
+	t.Parallel()
+	_, entities := render(channel.Content{Markdown: "> " + strings.Repeat("x", channel.LongQuote) + "\n>\n> > inner\n>\n> ```\n> code\n> ```\n\nand\n\n> short"})
+	var types []string
+	for _, e := range entities {
+		types = append(types, e.Type)
+	}
+	if want := []string{"expandable_blockquote", "pre", "blockquote"}; !slices.Equal(types, want) {
+		t.Errorf("got %+v", entities)
+	}
 }

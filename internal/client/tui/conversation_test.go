@@ -213,3 +213,16 @@ output: {shipped: "{{ steps.count.output }}"}`, gate.Directive("review")))
 	ui.Type(tuitest.Esc)
 	ui.WaitFor("✓ succeeded   ship")
 }
+
+func TestChoicesAndReasons(t *testing.T) {
+	ui := newFixture(t).openUI(uiOptions{})
+	ui.send(fmt.Sprintf("@@form Size? %q", `{"properties": {"size": {"enum": ["small", "large"]}}}`))
+	ui.WaitFor("? Size?\n  1. small\n  2. large\n", "type a number")
+	ui.send("2")
+	ui.WaitFor("answered by owner", `accept{"size":"large"}`, idle)
+
+	ui.send("@@once @@ask edit path=a.txt")
+	ui.WaitFor("? edit a.txt", "/deny REASON")
+	ui.send("/deny @@say Heard.")
+	ui.WaitFor("denied by owner", "\nHeard.\n", idle)
+}

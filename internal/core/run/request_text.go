@@ -78,11 +78,23 @@ func (s *State) describeRequest(q *Question, agent string, whole *message.File) 
 	case q.Detail == "":
 		return text
 	case whole == nil:
-		return joinParagraphs(text, formatDetail(q.Format, q.Detail))
+		return joinParagraphs(text, formatDetail(q.Format, q.withoutFileName(q.Detail)))
 	}
 	shown, rest := cutDetail(q.Format, escapeInvisible(q.Detail))
 	more := fmt.Sprintf(phrases.MoreInFile, strings.Count(strings.TrimSuffix(rest, "\n"), "\n")+1, markdown.InlineCode(whole.Name))
-	return joinParagraphs(joinParagraphs(text, formatDetail(q.Format, shown)), more)
+	return joinParagraphs(joinParagraphs(text, formatDetail(q.Format, q.withoutFileName(shown))), more)
+}
+
+// withoutFileName leaves out the two header lines of a diff of one file, which the question's text names.
+func (q *Question) withoutFileName(shown string) string {
+	lines := strings.SplitN(shown, "\n", 3)
+	if q.Format != trace.DiffFormat || len(lines) < 3 || lines[2] == "" || strings.Count(q.Detail, "\n+++ ") != 1 {
+		return shown
+	}
+	if name, found := strings.CutPrefix(lines[1], "+++ "); found && strings.HasPrefix(q.Text, name+" ") {
+		return lines[2]
+	}
+	return shown
 }
 
 func formatDetail(format trace.Format, detail string) string {

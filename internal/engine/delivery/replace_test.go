@@ -1,6 +1,7 @@
 package delivery_test
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -77,4 +78,42 @@ func TestRequestIsSentAsTextIfItsFileIsNot(t *testing.T) {
 		f.wantTexts(ann, "hello", "all of it")
 		f.wantState("all of it", domain.DeliveryAccepted)
 	})
+}
+
+func TestLongStartIsQuotedWhereThatFoldsIt(t *testing.T) {
+	t.Parallel()
+	runOnEach(t, []platform{onTelegram, onDiscord}, func(f *fixture) {
+		f.greet(ann)
+		var sent []string
+		f.link.Channel = recordingChannel{f.link.Channel, f.link.Channel.(channel.Streamer), &sent}
+		long := strings.Repeat("x", channel.LongQuote)
+		f.sendWith("short\n\nDone.", run.Extras{Folded: len("short\n\n")})
+		f.sendWith(long+"\nmore\n\nDone.", run.Extras{Folded: len(long + "\nmore\n\n")})
+		want := long + "\nmore\n\nDone."
+		if f.link.Limits().FoldsQuotes {
+			want = "> " + long + "\n> more\n\nDone."
+		}
+		if !slices.Equal(sent, []string{"short\n\nDone.", want}) {
+			f.Errorf("sent %q", sent)
+		}
+	})
+}
+
+// A recordingChannel keeps the Markdown of each finished message.
+type recordingChannel struct {
+	channel.Channel
+	streamer channel.Streamer
+	sent     *[]string
+}
+
+func (c recordingChannel) Send(ctx context.Context, post channel.Post) (channel.Receipt, error) {
+	*c.sent = append(*c.sent, post.Markdown)
+	return c.Channel.Send(ctx, post)
+}
+
+func (c recordingChannel) Stream(ctx context.Context, frame channel.Frame) (channel.Receipt, error) {
+	if frame.Done {
+		*c.sent = append(*c.sent, frame.Markdown)
+	}
+	return c.streamer.Stream(ctx, frame)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -61,44 +62,55 @@ func (h *turnHost) describe(request agent.Permission) description {
 func (h *turnHost) describeEdits(edits []agent.Edit) (title, diff string) {
 	var titles, diffs []string
 	for _, edit := range edits {
-		path, note := h.shortPath(edit.Path), ""
-		from := path
-		if edit.Created {
-			edit.Old, note = h.replacedText(edit.Path)
-		}
-		if note == newFile {
-			from = "/dev/null"
+		path := h.shortPath(edit.Path)
+		from, note := path, ""
+		// Some agents report only the changed words, or do not say that they replace a file.
+		content, exists, isRead := h.readToShow(edit.Path)
+		switch {
+		case edit.Created && !exists:
+			from, note, isRead = "/dev/null", " (new file)", true
+		case edit.Created && !isRead:
+			note = " (replaces the existing file)"
+		case edit.Created:
+			edit.Old = content
+		case isRead && strings.Count(content, edit.Old) == 1:
+			edit.Old, edit.New = content, strings.Replace(content, edit.Old, edit.New, 1)
+		default:
+			isRead = false
 		}
 		// Secrets are masked first, because the diff's marks would hide one that has several lines.
 		before, after := h.mask(edit.Old), h.mask(edit.New)
-		if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") { // parts of lines
+		if !strings.HasSuffix(before, "\n") && !strings.HasSuffix(after, "\n") {
 			before, after = endLine(before), endLine(after)
 		}
 		text := cmp.Or(udiff.Unified(from, path, before, after), "--- "+from+"\n+++ "+path+"\n")
+		if !isRead { // the numbers may count from the start of a part
+			text = lineNumbers.ReplaceAllString(text, "@@")
+		}
 		titles = append(titles, fmt.Sprintf("%s +%d −%d%s", path, strings.Count(text, "\n+")-1, strings.Count(text, "\n-"), note))
 		diffs = append(diffs, text)
 	}
 	return strings.Join(titles, "\n"), strings.Join(diffs, "")
 }
 
-const newFile = " (new file)"
+var lineNumbers = regexp.MustCompile(`(?m)^@@ .*`)
 
-// replacedText returns the text that writing a whole file would replace, or else a note for the title. Some agents
-// do not say whether the file exists. Only a file that the agent may send to its chat is read.
-func (h *turnHost) replacedText(path string) (text, note string) {
+// readToShow returns a file's text, if the agent may send that file to its chat, and it is not large.
+func (h *turnHost) readToShow(path string) (text string, exists, isRead bool) {
+	const limit = run.MaxDetail / 4
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(h.turn.Dir, path)
 	}
 	if _, err := os.Lstat(path); err != nil {
-		return "", newFile
+		return "", false, false
 	}
-	if file, err := h.policy().OpenToSend(path); err == nil {
-		defer file.Close()
-		if old, err := io.ReadAll(io.LimitReader(file, run.MaxDetail/4)); err == nil && len(old) < run.MaxDetail/4 && !slices.Contains(old, 0) {
-			return string(old), ""
-		}
+	file, err := h.policy().OpenToSend(path)
+	if err != nil {
+		return "", true, false
 	}
-	return "", " (replaces the existing file)"
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, limit))
+	return string(content), true, err == nil && len(content) < limit && !slices.Contains(content, 0)
 }
 
 // shortPath leaves out the agent's folder from a path inside it.

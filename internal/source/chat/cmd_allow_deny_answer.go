@@ -25,6 +25,8 @@ type response struct {
 	decision string
 	// text is that answer, or the reason for a denial.
 	text string
+	// mayBeClick means that a button sends the same text.
+	mayBeClick bool
 }
 
 // fits reports whether a response is of the kind that a question takes.
@@ -88,11 +90,8 @@ func (req *request) findAndAnswer(id string, r response) (Result, error) {
 		} else if err != nil {
 			return Result{}, err
 		}
-		result, err := req.answerQuestion(q, r)
-		if result.keyUsed && named && req.seesEdit(q, r) {
-			result.Reply = ""
-		}
-		return result, err
+		r.mayBeClick = named && (r.text == "" || r.decision == "" && q.Choices.Find(r.text) >= 0)
+		return req.answerQuestion(q, r)
 	}
 	asked, err := req.openQuestions()
 	asked = slices.DeleteFunc(asked, func(q run.Question) bool { return !r.fits(q) })
@@ -110,11 +109,11 @@ func (req *request) findAndAnswer(id string, r response) (Result, error) {
 	return req.answerQuestion(asked[0], r)
 }
 
-// seesEdit reports whether a response with an id is what a button sends, and the question's message in this chat
-// will show it. A reply would then only repeat that.
+// seesEdit reports whether the sender will see their response in the question's message, so that a reply would only
+// repeat it. They look at that message if they have clicked on it, or if it is the latest word of their agent.
 func (req *request) seesEdit(q run.Question, r response) bool {
-	isButton := r.text == "" || r.decision == "" && q.Choices.Find(r.text) >= 0
-	return isButton && req.bot != nil && req.bot.channel.Limits().EditsSent &&
+	isLatest := (q.Kind == run.Permission || q.FromAgent) && !q.Forwarded
+	return (r.mayBeClick || isLatest) && req.bot != nil && req.bot.channel.Limits().EditsSent &&
 		slices.ContainsFunc(q.Posts, func(post run.Post) bool { return req.origin.ReplyTo.SameThread(&post.To) })
 }
 
@@ -185,7 +184,7 @@ func (req *request) answerQuestion(q run.Question, r response) (Result, error) {
 	case !req.rights.CanAnswer(q.Audience()):
 		return reply(req.phrases.NotYours)
 	case q.Status != run.Open:
-	case wantsText && (!r.fits(q) || r == response{}):
+	case wantsText && (!r.fits(q) || r.decision+r.text == ""):
 		return replyf(req.phrases.HowToAnswer, q.ID)
 	case !r.fits(q):
 		return replyf(req.phrases.HowToAllow, q.ID)
@@ -205,6 +204,8 @@ func (req *request) answerQuestion(q run.Question, r response) (Result, error) {
 		return Result{Reply: req.phrases.Expired}, err
 	case errs.IsRefusal(err):
 		return reply(req.withReason(req.phrases.NotAnswered, err))
+	case req.seesEdit(q, r):
+		return Result{keyUsed: true}, err
 	case r.decision == "":
 		return Result{Reply: req.phrases.Answered, keyUsed: true}, err
 	case q.Kind == run.InputRequest:

@@ -138,6 +138,8 @@ func runScript(ctx context.Context, script string, host agent.Host) error {
 		switch kind, rest, _ := strings.Cut(step, " "); kind {
 		case "tool":
 			host.Observe(agent.ToolStarted{ID: "1", Title: "a tool"})
+		case "retract":
+			host.Observe(agent.TextRetracted{})
 		case "next":
 			host.Observe(agent.MessageStarted{})
 		case "permit":

@@ -40,16 +40,20 @@ func TestRequestsCanBeRead(t *testing.T) {
 					Title: "Edit", Paths: []string{existing}, Edits: []agent.Edit{{Path: existing, Old: "two", New: "2"}},
 					Input: `{"old_string": "two", "new_string": "2", "replace_all": true}`,
 				},
-				"permission:\n`a.txt +1 −1`\n`replace_all: true`\n\n```diff\n--- a.txt\n+++ a.txt\n@@ -1 +1 @@\n-two\n+2\n```",
+				"permission:\n`a.txt +1 −1`\n`replace_all: true`\n\n```diff\n@@ -1,2 +1,2 @@\n one\n-two\n+2\n```",
+			},
+			{
+				agent.Permission{Edits: []agent.Edit{{Path: existing, Old: "o", New: "0"}, {Path: hidden, Old: "PASSWORD", New: "KEY"}}},
+				"```diff\n--- a.txt\n+++ a.txt\n@@\n-o\n+0\n--- .env\n+++ .env\n@@\n-PASSWORD\n+KEY\n```",
 			},
 			{agent.Permission{Edits: []agent.Edit{{Path: existing, New: "one\n", Created: true}}}, "@@\n one\n-two\n```"},
 			{
 				agent.Permission{Edits: []agent.Edit{{Path: hidden, New: "x\n", Created: true}}},
-				"`.env +1 −0 (replaces the existing file)`\n\n```diff\n--- .env\n+++ .env\n@@ -0,0 +1 @@\n+x\n```",
+				"`.env +1 −0 (replaces the existing file)`\n\n```diff\n@@\n+x\n```",
 			},
 			{
 				agent.Permission{Edits: []agent.Edit{{Path: filepath.Join(f.workspace, "b.txt"), New: "x\n", Created: true}}, Paths: []string{"/etc/other"}},
-				"`b.txt +1 −0 (new file)`\n`path: /etc/other`\n\n```diff\n--- /dev/null\n",
+				"`b.txt +1 −0 (new file)`\n`path: /etc/other`\n\n```diff\n@@ -0,0 +1 @@\n",
 			},
 			{
 				agent.Permission{Title: "mail", Input: `{"to": "ann", "body": "Hi,\nto: eve", "copies": [1]}`},
@@ -171,6 +175,7 @@ func TestOnlyAnnouncementsAreErased(t *testing.T) {
 	withFixture(t, teamKeys, func(f *fixture) {
 		f.say(ann, "script Let me look.|tool|This drops the orders table.|tool|I'll check it.|tool|Done, see above.").
 			is("This drops the orders table.\n\nDone, see above.")
+		f.say(ann, "script Hmm.|retract|Yes.").is("Yes.")
 		f.say(ann, "script One.|next|Two.\n|next|Three.").is("One.\n\nTwo.\n\nThree.")
 
 		migrate := scriptStep("permit", agent.Permission{Command: "migrate"})

@@ -29,6 +29,7 @@ steps:
   - {id: gate, approve: Go on, on_error: continue}
   - {id: route, branch: [{case: refused, if: steps.gate.status == "failed"}, {case: approved}]}
   - {id: count, ask: How many, schema: {type: integer}}
+  - {id: size, ask: Which size, schema: {enum: [small, large]}}
   - {id: edit, agent: coder, prompt: `+toJSON(editTwice)+`}
 output: "{{ steps.route.output }} {{ steps.count.output }} {{ steps.edit.output }}"`)
 	p, keyboard := startAtTerminal(f, "y\n", "run", "draft.yaml") // Input that is typed before the question is ignored.
@@ -37,6 +38,7 @@ output: "{{ steps.route.output }} {{ steps.count.output }} {{ steps.edit.output 
 		{"[n]o>   gate: [y]es or [n]o> ", "n"},
 		{"takes integer\n  count: your answer> ", "many"},
 		{"not string\n  count: your answer> ", "7"},
+		{"1. small\n    2. large\n  size: a number, or your answer> ", "2"},
 		{"edit: [y]es, for this [r]un, or [n]o> ", "r"},
 	} {
 		p.awaitOutput(p.stderr, exchange[0])

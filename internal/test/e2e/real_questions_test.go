@@ -212,8 +212,8 @@ func TestOneChangeWithRealClaudeFromTelegram(t *testing.T) {
 		}
 	}
 	t.Log(chat.String())
-	wantAbsent(t, chat.String(), "Let me read", "I'll round", `\n`, "/allow "+srv.awaitRuns(6)[1], english.Allowed)
-	for _, once := range []string{"every open order", "git commit", "denied it: keep two decimals", "picked SQLite"} {
+	wantAbsent(t, chat.String(), "Let me read", "I'll round", `\n`, "/allow "+srv.awaitRuns(6)[1], english.Allowed, english.Denied)
+	for _, once := range []string{"def total(items):\n-    return round(sum(i.price for i in items))\n+    return sum", "every open order", "git commit", "denied it: keep two decimals", "picked SQLite"} {
 		wantEqual(t, "the count of "+once, strings.Count(chat.String(), once), 1)
 	}
 	wantEqual(t, "the files", slices.ContainsFunc(p.Bubbles(userAlice), func(b channeltest.Bubble) bool { return b.File != nil }), true)

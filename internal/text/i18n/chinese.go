@@ -66,7 +66,7 @@ var chinese = Phrases{
 	Yes:              "是",
 	No:               "否",
 	Skipped:          "已跳过。",
-	WaitsForAnswer:   "你的消息不算对当前问题的回答，要等这个问题处理完，智能体才会收到它。",
+	WaitsForAnswer:   "还有一个问题没有答复，你的消息正在排队。",
 	NobodyAnswered:   "没有管理员答复，已拒绝。",
 	HowToAllow:       "请回复 `/allow %[1]s` 或 `/deny %[1]s`。拒绝时可以在后面写上原因。",
 	HowToPermit:      "请回复 `/allow %[1]s`、`/allow %[1]s run`（本次运行内都允许）或 `/deny %[1]s`。拒绝时可以在后面写上原因。",

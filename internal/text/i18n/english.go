@@ -66,7 +66,7 @@ var english = Phrases{
 	Yes:              "Yes",
 	No:               "No",
 	Skipped:          "Skipped.",
-	WaitsForAnswer:   "Your message is not an answer to the open question, and the agent gets it only after that is settled.",
+	WaitsForAnswer:   "Your message waits in line, because a question is still open.",
 	NobodyAnswered:   "No admin answered, so it is denied.",
 	HowToAllow:       "Reply `/allow %[1]s` or `/deny %[1]s` (with a reason, if you like).",
 	HowToPermit:      "Reply `/allow %[1]s`, `/allow %[1]s run` (for the rest of this run) or `/deny %[1]s` (with a reason, if you like).",

@@ -43,6 +43,9 @@
 //	@@break              answer all later prompts with an internal error, until the process ends
 //	@@usage IN OUT       report these tokens at the end
 //	@@next SCRIPT        run these directives for the session's next prompt, if that has none
+//	@@once               skip the next directive if an earlier prompt of the session had @@once
+//	@@form TEXT SCHEMA   ask for a form, and say the action and the content of the answer
+//	@@message ID TEXT    say a text as a part of the message with this id
 //	@@cost CENTS CODE    report the session's running cost, in the currency with this code
 //	@@recall             say the session's earlier prompts, one a line
 //	@@env                say the environment, one NAME=VALUE a line

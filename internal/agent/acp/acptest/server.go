@@ -31,6 +31,8 @@ type message struct {
 	}
 	Result *struct {
 		Outcome struct{ Outcome, OptionID string }
+		Action  string
+		Content json.RawMessage
 	}
 	Error *struct{ Code int }
 }

@@ -1,6 +1,7 @@
 package acptest
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 )
@@ -58,4 +59,11 @@ func (t *turn) ask(d directive) {
 	}
 	t.endTool(id, chosen, !strings.HasPrefix(chosen, "allow"))
 	t.say(chosen)
+}
+
+// askForm asks for a form, whose schema is JSON, and says the action and the content of the answer.
+func (t *turn) askForm(message, schema string) {
+	answer := t.call("elicitation/create", object{"sessionId": t.sessionID, "mode": "form", "message": message, "requestedSchema": json.RawMessage(schema)})
+	require(answer.Result != nil, "a form got an error")
+	t.say(answer.Result.Action + string(answer.Result.Content))
 }

@@ -3,6 +3,7 @@ package acptest
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -41,7 +42,11 @@ func (t *turn) run(prompt string) object {
 	if len(script) == 0 {
 		t.say(prompt)
 	}
-	for _, d := range script {
+	for i, d := range script {
+		isRepeat := func(earlier string) bool { return strings.Contains(earlier, "@@once") }
+		if i > 0 && script[i-1].name == "once" && slices.ContainsFunc(t.earlier, isRepeat) {
+			continue
+		}
 		if end := t.runDirective(d); end != nil {
 			return end
 		}
@@ -81,6 +86,12 @@ func (t *turn) runDirective(d directive) object {
 		t.endTool(id, d.arg(1), d.name == "fail")
 	case "ask":
 		t.ask(d)
+	case "form":
+		t.askForm(d.arg(0), d.arg(1))
+	case "message":
+		content := textContent(d.arg(1))
+		content["messageId"] = d.arg(0)
+		t.update("agent_message_chunk", content)
 	case "call":
 		answer := t.call(d.arg(0), object{"sessionId": t.sessionID})
 		require(answer.Error != nil, "%s was not offered, yet succeeded", d.arg(0))
@@ -89,7 +100,7 @@ func (t *turn) runDirective(d directive) object {
 		t.callTool(d.arg(0), d.arg(1))
 	case "retry":
 		t.retries = true
-	case "next":
+	case "next", "once":
 	case "tools":
 		t.listTools()
 	case "token":
