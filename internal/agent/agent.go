@@ -65,6 +65,8 @@ type Turn struct {
 	// Attach is a handle from Host.TurnAccepted or SessionHost.LateOutput, or a Job of an earlier Errand. If it is
 	// set, the agent does not send Prompt. It reports that earlier turn from its start, or returns ErrTurnLost.
 	Attach string
+	// Unrepeatable means that the config says that the prompt has effects. It is then not sent again after a failure.
+	Unrepeatable bool
 	// Isolated means that the turn must not share a process with other keys.
 	Isolated bool
 	// SessionHost is nil unless the session belongs to a conversation.

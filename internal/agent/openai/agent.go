@@ -29,7 +29,6 @@ type Agent struct {
 // off long answers. It should keep one idle connection for each concurrent turn.
 func New(settings Settings, httpClient *http.Client) *Agent {
 	client := NewClient(settings.URL, string(settings.Key), settings.IdleTimeout, httpClient)
-	client.repeatable = true
 	return &Agent{client: client, settings: settings, calls: agent.NewCalls()}
 }
 
@@ -56,6 +55,7 @@ func (a *Agent) ask(ctx context.Context, turn agent.Turn, host agent.Host) error
 	req := Request{
 		Model: cmp.Or(turn.Settings.Model, a.settings.Model), Effort: cmp.Or(turn.Settings.Effort, a.settings.Effort),
 		System: strings.Trim(a.settings.System+"\n\n"+turn.Instructions, "\n"), History: turn.History, Prompt: turn.Prompt,
+		repeatable: !turn.Unrepeatable,
 	}
 	if err := req.Attach(turn.Files); err != nil {
 		return err

@@ -40,7 +40,7 @@ type chatPart struct {
 // Chat sends a request as a chat completion, and reports the answer to host. It fails like agent.Agent.Run.
 func (c *Client) Chat(ctx context.Context, req Request, host agent.Host) error {
 	request := chatRequest{req.Model, chatMessages(req), true, streamOptions{!c.noStreamOptions.Load()}, req.Effort}
-	r, err := c.open(ctx, call{route: chatRoute, body: request, host: host})
+	r, err := c.open(ctx, call{route: chatRoute, body: request, host: host, repeatable: req.repeatable})
 	if request.StreamOptions.IncludeUsage && refusesStreamOptions(err) {
 		c.noStreamOptions.Store(true)
 		host.Observe(agent.Note("the server refuses stream_options; asking without, so tokens may go uncounted"))

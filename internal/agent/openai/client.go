@@ -28,8 +28,6 @@ type Client struct {
 	noStreamOptions *atomic.Bool
 	// noPhase is set while the server's messages have no phase, or it refuses one.
 	noPhase *atomic.Bool
-	// repeatable means that a request has no effect but its answer, so that it may be sent again after any failure.
-	repeatable bool
 }
 
 // NewClient returns a client for the API at base. A request fails if the server is silent for the idle time.
@@ -63,6 +61,8 @@ type call struct {
 	host agent.Host
 	// If sendCtx is set, it replaces the caller's context while a request is in progress.
 	sendCtx context.Context
+	// repeatable allows a retry even if the server may have acted on the call.
+	repeatable bool
 }
 
 // open sends a call and returns the response, which the caller must close.
@@ -93,7 +93,7 @@ func (c *Client) open(ctx context.Context, spec call) (*response, error) {
 		}
 		refused := c.newStatusError(r, target)
 		r.close()
-		wait, limit := c.retryDelay(r, retries)
+		wait, limit := retryDelay(r, retries, spec.repeatable)
 		switch {
 		case limit == 0 || spec.host == nil || isOverflow(refused):
 			return nil, refused
@@ -151,7 +151,7 @@ func (c *Client) Post(ctx context.Context, route string, body, reply any, host a
 	sendCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(postGracePeriod, cancel) })()
-	return c.fetchJSON(ctx, call{route, body, host, sendCtx}, reply)
+	return c.fetchJSON(ctx, call{route: route, body: body, host: host, sendCtx: sendCtx}, reply)
 }
 
 func (c *Client) fetchJSON(ctx context.Context, spec call, reply any) error {

@@ -131,6 +131,15 @@ func TestTemporaryRefusalsAreRetried(t *testing.T) {
 	}
 }
 
+func TestAPromptWithEffectsIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	server := openaitest.New(t, openaitest.Sequence(openaitest.Reply{Status: http.StatusBadGateway, Error: "gone"}))
+	err := new(agenttest.Host).RunTurn(t.Context(), t, inMemory(t, server), agent.Turn{Prompt: "hi", Unrepeatable: true})
+	if err == nil || len(server.Requests()) != 1 {
+		t.Errorf("%d requests: %v", len(server.Requests()), err)
+	}
+}
+
 func TestPhaseAndCacheCountsAreKept(t *testing.T) {
 	t.Parallel()
 	const response = `{"status":"completed","output":[{"type":"message",%s"content":[{"type":"output_text","text":"hi"}]}],

@@ -33,6 +33,8 @@ type Request struct {
 	OnEvent func(name string, data []byte)
 
 	images []string // data URLs
+	// repeatable means that the request has no effect but its answer.
+	repeatable bool
 }
 
 // A Message is one entry of a conversation.

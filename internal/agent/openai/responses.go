@@ -20,7 +20,7 @@ const responsesRoute = "/responses"
 type responsesRequest struct {
 	Model        string           `json:"model"`
 	Instructions string           `json:"instructions,omitempty"`
-	Input        []inputMessage        `json:"input"`
+	Input        []inputMessage   `json:"input"`
 	Previous     string           `json:"previous_response_id,omitempty"`
 	Store        bool             `json:"store"`
 	Stream       bool             `json:"stream"`
@@ -55,7 +55,7 @@ func (c *Client) Respond(ctx context.Context, req Request, host agent.Host) (id 
 		}
 		request.Input = append(request.Input, item)
 	}
-	r, err := c.open(ctx, call{route: responsesRoute, body: request, host: host})
+	r, err := c.open(ctx, call{route: responsesRoute, body: request, host: host, repeatable: req.repeatable})
 	if status := Status(err); sentPhase && !isOverflow(err) && (status == http.StatusBadRequest || status == http.StatusUnprocessableEntity) {
 		c.noPhase.Store(true)
 		return c.Respond(ctx, req, host)

@@ -17,14 +17,14 @@ const (
 )
 
 // retryDelay returns the wait before a refused request is sent again, and how many retries it may have in all.
-func (c *Client) retryDelay(r *response, retries int) (wait time.Duration, limit int) {
+func retryDelay(r *response, retries int, repeatable bool) (wait time.Duration, limit int) {
 	wait, asked := retryAfter(r.header)
 	advice := r.header.Get("X-Should-Retry")
 	temporary := advice == "true" || r.status >= http.StatusInternalServerError ||
 		r.status == http.StatusRequestTimeout || r.status == http.StatusConflict || r.status == http.StatusTooManyRequests
 	isBusy := asked && (r.status == http.StatusTooManyRequests || r.status == http.StatusServiceUnavailable)
 	switch {
-	case advice == "false" || !temporary || !c.repeatable && !isBusy:
+	case advice == "false" || !temporary || !repeatable && !isBusy:
 		return 0, 0
 	case asked:
 		return wait, maxAskedRetries

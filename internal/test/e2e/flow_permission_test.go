@@ -8,8 +8,8 @@ import (
 	"errand/internal/core/trace"
 )
 
-// After each permission request, the scripted agent says which option was chosen. Its answer has only the
-// last option, because an answer is the text after the last tool call. The trace has all of them.
+// After each permission request, the scripted agent says which option was chosen. A step's output has only the
+// last option, because it is the text after the last tool call. The trace has all of them.
 const (
 	editOnce  = "@@ask edit path=a.txt"
 	editTwice = editOnce + ` @@say " " @@ask edit path=b.txt`
