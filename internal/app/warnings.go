@@ -56,10 +56,13 @@ func configWarnings(current *snapshot, flows *flowrepo.Repo, people []domain.Per
 		}
 	}
 	for name, entry := range current.config.Channels {
-		if len(entry.Allow)+len(entry.Admins) == 0 && !hasPeople[name] {
+		_, isForge := entry.Settings.(config.ForgeSettings)
+		if isEmpty := len(entry.Allow)+len(entry.Admins) == 0 && !hasPeople[name]; isEmpty && isForge {
+			warn("channel %s has nobody under allow or admins; add your login on the forge", name)
+		} else if isEmpty {
 			warn("channel %s has nobody under allow or admins; write to the bot, and add the id that it answers with", name)
 		}
-		if _, isForge := entry.Settings.(config.ForgeSettings); isForge && entry.Project != "" && current.config.Projects[entry.Project].Forge != name {
+		if isForge && entry.Project != "" && current.config.Projects[entry.Project].Forge != name {
 			warn("channel %s works on project %s, which lacks forge: %[1]s, so /pr fails and pull requests are not checked out", name, entry.Project)
 		}
 		needFlow("channel", name, entry.Flow)

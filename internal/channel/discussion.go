@@ -25,7 +25,7 @@ type Remark struct {
 	Own   bool
 	Lines Lines
 	// Edited is the latest time at which the text may have been changed. It is zero if it was not.
-	Edited time.Time
+	Published, Edited time.Time
 }
 
 // Lines are a place in a file. Line is zero, and Text is empty, if the platform does not give them.

@@ -3,6 +3,8 @@ package forge
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,6 +33,15 @@ type event struct {
 	sender string
 	// isComment marks the events that the bot's own answers cause.
 	isComment bool
+}
+
+// decodePayload skips a field that has another type, as it may in an event that Errand does not know.
+func decodePayload(payload []byte, into any) error {
+	err := json.Unmarshal(payload, into)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return nil
+	}
+	return err
 }
 
 func (e event) export() channel.Event {

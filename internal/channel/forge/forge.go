@@ -31,6 +31,9 @@ type api interface {
 	login(ctx context.Context) (string, error)
 	// canPush fails if the bot cannot read the repository.
 	canPush(ctx context.Context, repo string) (bool, error)
+	// emptyWrites returns requests that create nothing, because they lack required fields. The forge refuses them
+	// as forbidden only if the token lacks a right that the bot needs.
+	emptyWrites(repo string) []request
 
 	// changedIssues lists the issues and pull requests that have changed since a time.
 	changedIssues(ctx context.Context, repo string, since time.Time) ([]issue, error)
@@ -120,12 +123,23 @@ func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 		case problem != nil:
 			err = errors.Join(err, fmt.Errorf("%s cannot read the issues of %s: %w", login, repo, problem))
 		case canPush:
+			err = errors.Join(err, c.probeWrites(ctx, repo))
 			rights = append(rights, "can read and push to "+repo)
 		default:
 			rights = append(rights, "can read "+repo+", but needs write access to push or be assigned there")
 		}
 	}
 	return "the bot is @" + mentionName(login) + "; it " + strings.Join(rights, "; it "), err
+}
+
+// probeWrites finds a token that may do less than its account.
+func (c *Channel) probeWrites(ctx context.Context, repo string) error {
+	for _, r := range c.api.emptyWrites(repo) {
+		if err := c.client.call(ctx, r, nil); errors.Is(err, errForbidden) {
+			return fmt.Errorf("the token cannot write to %s: %w", r.path, err)
+		}
+	}
+	return nil
 }
 
 // parseChat returns the issue that a chat's name stands for. Its error is a Refusal.

@@ -41,6 +41,10 @@ func TestRealGitea(t *testing.T) {
 	confirmed, err := ch.(channel.Prober).Probe(t.Context())
 	must(t, err)
 	want(t, "the probe", confirmed, "the bot is @errand-bot; it can read and push to ann/shop")
+	readOnly := s
+	readOnly.Token = config.Secret(server.CreateToken(bot.Name, "write:issue", "read:repository", "read:user"))
+	_, err = forge.NewGitea(readOnly, &http.Client{Transport: transport}, discardLog).(channel.Prober).Probe(t.Context())
+	want(t, "the probe finds a token that cannot push", strings.Contains(fmt.Sprint(err), "cannot write to /repos/ann/shop/pulls"), true)
 
 	// An assignment, and an answer that is sent twice.
 	eve.Call(http.MethodPost, repo+"/issues", fields{"title": "It crashes", "body": "At start."}, nil)

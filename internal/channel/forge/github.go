@@ -82,12 +82,16 @@ func (a *github) canPush(ctx context.Context, repo string) (bool, error) {
 	return a.app.canPush(ctx, repo)
 }
 
+func (a *github) emptyWrites(repo string) []request {
+	return append(a.restAPI.emptyWrites(repo), restRequest(http.MethodPost, repo, struct{}{}, "/git/refs"))
+}
+
 func (a *github) comments(ctx context.Context, i *issue) (comments []comment, err error) {
 	timeline, err := list[struct {
 		restComment
-		Event           string
-		Actor, Assignee restUser
-		Submitted       time.Time `json:"submitted_at"`
+		Event                     string
+		Actor, Assigner, Assignee restUser
+		Submitted                 time.Time `json:"submitted_at"`
 	}](ctx, a.client, restGet(i.repo, "/issues/%d/timeline?%s", i.number, a.pageQuery))
 	if err != nil {
 		return nil, err
@@ -102,7 +106,7 @@ func (a *github) comments(ctx context.Context, i *issue) (comments []comment, er
 			comments = append(comments, entry.comment(review, entry.Submitted))
 		case entry.Event == "assigned":
 			comments = append(comments, comment{
-				id: commentID{assignment, entry.ID}, author: entry.Actor.author(), assignees: []string{entry.Assignee.Login}, published: entry.Created,
+				id: commentID{assignment, entry.ID}, author: cmp.Or(entry.Assigner, entry.Actor).author(), assignees: []string{entry.Assignee.Login}, published: entry.Created,
 			})
 		case entry.Event == "renamed":
 			i.edited = later(i.edited, entry.Created)
@@ -138,6 +142,10 @@ const lastEditQuery = `query($owner: String!, $name: String!, $number: Int!) { r
 // complete finds when the issue's text was edited, which only the GraphQL API says. If that API refuses, any
 // change may have been an edit.
 func (a *github) complete(ctx context.Context, i *issue, _ *comment) error {
+	if i.isComplete {
+		return nil
+	}
+	i.isComplete = true
 	var query struct {
 		Query     string `json:"query"`
 		Variables struct {

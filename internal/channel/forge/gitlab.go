@@ -99,6 +99,10 @@ func (a *gitlab) canPush(ctx context.Context, repo string) (bool, error) {
 	return max(project.Permissions["project_access"].Level, project.Permissions["group_access"].Level) >= developer, err
 }
 
+func (*gitlab) emptyWrites(repo string) []request {
+	return []request{projectRequest(http.MethodPost, repo, "/merge_requests", struct{}{})}
+}
+
 // changedIssues needs only one of the two lists, because a project can turn off its issues or its merge requests.
 func (a *gitlab) changedIssues(ctx context.Context, repo string, since time.Time) (issues []issue, err error) {
 	var turnedOff error

@@ -45,7 +45,7 @@ func (*gitlab) parseEvent(_ string, payload []byte) (event, error) {
 		Issue gitlabAttributes `json:"issue"`
 		Pull  gitlabAttributes `json:"merge_request"`
 	}
-	if err := json.Unmarshal(payload, &p); err != nil {
+	if err := decodePayload(payload, &p); err != nil {
 		return event{}, err
 	}
 	e := p.event(payload)

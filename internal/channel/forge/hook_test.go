@@ -41,6 +41,9 @@ func TestAHookBringsACommentAtOnceAndThePollDoesNotRepeatIt(t *testing.T) {
 		synctest.Wait()
 		want(f, "messages and events after that", f.inbox.Unseen()+len(f.events), 0)
 
+		want(f, "status for an unknown event", sendHook(f.channel, hookSecret, "new", []byte(`{"action":1,"object_attributes":{"id":"a"}}`)), http.StatusAccepted)
+		want(f, "status for no JSON", sendHook(f.channel, hookSecret, "new", []byte("<html>")), http.StatusBadRequest)
+
 		sent := time.Now()
 		want(f, "status", f.hook(hookSecret, "ann", number, true), http.StatusAccepted)
 		want(f, "the text", f.inbox.NextMessage().Text, "look")

@@ -39,6 +39,8 @@ type issue struct {
 	// edited is when the title or the body is known to have last changed. On a forge that does not say, mayBeEdited
 	// is the latest time at which that can have been.
 	edited, mayBeEdited time.Time
+	// isComplete means that the api's complete has nothing more to find out about the issue itself.
+	isComplete bool
 	// raw is the issue as the API gave it.
 	raw json.RawMessage
 }

@@ -86,8 +86,8 @@ func (c *Channel) findPull(ctx context.Context, p channel.Proposal) (channel.Pul
 
 // issueLink returns the line that makes a merge close the issue.
 func issueLink(i issue, repo string) string {
-	link := strings.TrimPrefix(i.ref.String(), repo+i.sign)
-	if link != i.ref.String() {
+	link := strings.TrimPrefix(i.String(), repo+i.sign)
+	if link != i.String() {
 		link = i.sign + link
 	}
 	if i.isPull {

@@ -91,7 +91,7 @@ func (p *page) message(c comment) *channel.Message {
 	}
 	m := &channel.Message{
 		ID: c.id.String(), Sender: c.author.login, Edited: !c.edited.IsZero(),
-		ReplyTo: channel.Address{Chat: p.ref.String(), Group: true, Reply: c.thread},
+		ReplyTo: channel.Address{Chat: p.String(), Group: true, Reply: c.thread},
 	}
 	if c.id.kind == assignment {
 		_, _, openedWithMention := parseBody(p.body, p.bot)
@@ -119,16 +119,17 @@ func (p *page) message(c comment) *channel.Message {
 func (p *page) discussion(c comment, pullName string) *channel.Discussion {
 	if p.remarks == nil {
 		for _, c := range p.comments {
-			remark := channel.Remark{ID: c.id.String(), Author: c.author.login, Text: visibleText(c.body), Own: p.isOwn(c), Lines: c.lines, Edited: c.edited}
-			p.remarks = append(p.remarks, remark)
+			p.remarks = append(p.remarks, channel.Remark{
+				ID: c.id.String(), Author: c.author.login, Text: visibleText(c.body), Own: p.isOwn(c), Lines: c.lines, Published: c.published, Edited: c.edited,
+			})
 		}
 		first := &p.remarks[0]
 		first.Text, first.Edited = strings.TrimSpace("# "+visibleText(p.title)+"\n\n"+first.Text), later(p.edited, p.mayBeEdited)
 	}
 	end, _ := slices.BinarySearchFunc(p.comments[1:], c.published.Add(1), func(c comment, t time.Time) int { return c.published.Compare(t) })
-	d := &channel.Discussion{Subject: "issue " + p.ref.String(), URL: p.url, At: c.published, Remarks: p.remarks[:1+end], Lines: c.lines}
+	d := &channel.Discussion{Subject: "issue " + p.String(), URL: p.url, At: c.published, Remarks: p.remarks[:1+end], Lines: c.lines}
 	if p.isPull {
-		d.Subject = pullName + " " + p.ref.String()
+		d.Subject = pullName + " " + p.String()
 	}
 	if c.id.kind == opening { // The message has the text already.
 		d.Remarks = []channel.Remark{{Author: c.author.login, Text: "# " + visibleText(p.title)}}

@@ -101,6 +101,10 @@ func (a *restAPI) canPush(ctx context.Context, repo string) (bool, error) {
 	return found.Permissions.Push, err
 }
 
+func (*restAPI) emptyWrites(repo string) []request {
+	return []request{restRequest(http.MethodPost, repo, struct{}{}, "/issues"), restRequest(http.MethodPost, repo, struct{}{}, "/pulls")}
+}
+
 func (a *restAPI) changedIssues(ctx context.Context, repo string, since time.Time) (issues []issue, err error) {
 	r := restGet(repo, "/issues?state=all&sort=updated&since=%s&%s", formatTime(since), a.pageQuery)
 	r.isPolled = true

@@ -45,7 +45,7 @@ func (*restAPI) parseEvent(name string, payload []byte) (event, error) {
 			Head    restRepository `json:"head_repository"`
 		} `json:"workflow_run"`
 	}
-	if err := json.Unmarshal(payload, &p); err != nil {
+	if err := decodePayload(payload, &p); err != nil {
 		return event{}, err
 	}
 	e := event{name: name, repo: strings.ToLower(p.Repository.FullName), payload: payload}

@@ -39,12 +39,12 @@ func (v Variables) Condition(text string) (*Value, error) {
 func (v Variables) Explain(condition *Value) string {
 	var facts []string
 	for _, ref := range condition.root.(typedTerm).reads {
-		name := ref.root
+		names := []string{ref.root}
 		for _, key := range ref.path {
-			name += fmt.Sprint(".", key)
+			names = append(names, fmt.Sprint(key))
 		}
 		data, _ := ref.read(v) // What cannot be read is null.
-		if fact := name + " is " + briefJSON(data); !slices.Contains(facts, fact) {
+		if fact := strings.Join(names, ".") + " is " + briefJSON(data); !slices.Contains(facts, fact) {
 			facts = append(facts, fact)
 		}
 	}

@@ -47,6 +47,8 @@ type Origin struct {
 	Speaker string `json:"speaker,omitempty"`
 	// Heard is the platform's transcript of a voice message. It is shown back at once, and is not stored.
 	Heard string `json:"-"`
+	// ReadUntil is set if the prompt quotes the chat's page, as it was at that time on the platform's clock.
+	ReadUntil time.Time `json:"read_until,omitzero"`
 	// Attachments are the files that go with a turn's prompt or a flow's input.
 	Attachments []message.Attachment `json:"attachments,omitempty"`
 

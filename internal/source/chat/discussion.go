@@ -9,6 +9,7 @@ import (
 
 	"errand/internal/channel"
 	"errand/internal/core/identity"
+	"errand/internal/core/run"
 	"errand/internal/text/markdown"
 	"errand/internal/text/redact"
 )
@@ -43,13 +44,52 @@ func (req *request) withDiscussion(text string) (string, error) {
 	if d.Lines.Path != "" {
 		paragraphs = append(paragraphs, "The request is about "+describePlace(d.Lines)+"."+quoteLines(d.Lines))
 	}
-	remarks, err := req.bot.quoteRemarks(m)
-	return strings.Join(slices.Concat(paragraphs, []string{remarksIntro}, remarks), "\n\n"), err
+	known, err := req.knownUntil()
+	if err != nil {
+		return "", err
+	}
+	paragraphs = append(paragraphs, remarksIntro)
+	if !known.IsZero() {
+		paragraphs = append(paragraphs, "The comments that you were given earlier are not repeated.")
+	}
+	req.origin.ReadUntil = d.At
+	remarks, err := req.bot.quoteRemarks(m, newRemarks(m, known))
+	return strings.Join(append(paragraphs, remarks...), "\n\n"), err
+}
+
+// knownUntil returns the time up to which the agent's session has the page already, or the zero time.
+func (req *request) knownUntil() (time.Time, error) {
+	const maxRuns = 10
+	agent := req.target().Agent
+	session, err := req.Conversations.Session(req.origin.SessionKey(agent))
+	if err != nil || !session.Restorable || req.rights.Rules.IdleReset > 0 { // The agent may be about to forget.
+		return time.Time{}, err
+	}
+	runs, err := req.Runs.ListInConversation(identity.Scope{Groups: []string{req.origin.ReplyTo.GroupKey()}}, req.origin.Conversation, "", maxRuns)
+	for _, r := range runs {
+		if r.Status == run.Succeeded && r.Agent == agent && r.Origin.Generation == req.origin.Generation && !r.Origin.ReadUntil.IsZero() {
+			return r.Origin.ReadUntil, nil
+		}
+	}
+	return time.Time{}, err
+}
+
+// newRemarks returns the opening, and the remarks that are new or changed since a time. Of those that follow the
+// message within the same second, it keeps only the sender's, which are the rest of their review.
+func newRemarks(m channel.Message, since time.Time) (remarks []channel.Remark) {
+	var isAfter bool
+	for i, r := range m.Discussion.Remarks {
+		isAfter = isAfter || r.ID == m.ID
+		isNew := i == 0 || !r.Published.Before(since) || !r.Edited.Before(since)
+		if isNew && r.ID != m.ID && r.Text != "" && (!isAfter || r.Author == m.Sender) {
+			remarks = append(remarks, r)
+		}
+	}
+	return remarks
 }
 
 // quoteRemarks returns a paragraph for each remark that fits, oldest first.
-func (b *Bot) quoteRemarks(m channel.Message) ([]string, error) {
-	remarks := slices.DeleteFunc(slices.Clone(m.Discussion.Remarks), func(r channel.Remark) bool { return r.ID == m.ID || r.Text == "" })
+func (b *Bot) quoteRemarks(m channel.Message, remarks []channel.Remark) ([]string, error) {
 	if len(remarks) == 0 {
 		return nil, nil
 	}

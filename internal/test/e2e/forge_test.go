@@ -106,3 +106,24 @@ channels:
 	}
 	wantAbsent(t, all.String(), "the-private-command", "the-inner-reason", filepath.Dir(f.dir), "http://")
 }
+
+func TestASessionGetsEachCommentOnce(t *testing.T) {
+	t.Parallel()
+	forge := newFakeForge(t)
+	f := newFixture(t, botConfig(acpEntry(""))+fmt.Sprintf("channels: {code: {%s, allow: [ann], send_rate: unlimited}}", forge.keys))
+	srv := f.serveHealthy()
+	forge.Add(7, forgetest.Comment{Author: "bob", Body: "An old remark."})
+	time.Sleep(time.Second) // A forge's timestamps are in seconds.
+	ask := func(n int, text string) (prompt string) {
+		forge.Add(7, forgetest.Comment{Author: "ann", Body: forgeMention + text})
+		ids := srv.awaitRuns(n)
+		srv.awaitDelivered(ids...)
+		return srv.awaitSettled(ids[n-1]).Prompt
+	}
+	wantContains(t, ask(1, "@@say Seen."), "An old issue", "An old remark.")
+	forge.Add(7, forgetest.Comment{Author: "bob", Body: "A new remark."})
+	second := ask(2, "and now?")
+	wantContains(t, second, "An old issue", "A new remark.")
+	wantAbsent(t, second, "An old remark.")
+	wantContains(t, ask(3, "/new start again"), "An old remark.", "A new remark.")
+}

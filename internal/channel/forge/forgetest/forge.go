@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -226,9 +227,7 @@ func (f *Forge) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	response := httptest.NewRecorder()
 	f.routes.ServeHTTP(response, r)
-	for name, values := range response.Header() {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), response.Header())
 	if etag := fmt.Sprintf(`W/"%.8x"`, sha256.Sum256(response.Body.Bytes())); r.Method == http.MethodGet && response.Code == http.StatusOK {
 		if w.Header().Set("ETag", etag); r.Header.Get("If-None-Match") == etag {
 			w.WriteHeader(http.StatusNotModified)

@@ -16,14 +16,20 @@ type Account struct {
 func (s *Server) CreateAccount(name string) *Account {
 	s.t.Helper()
 	s.CreateUser(User{Username: name, Email: name + "@example.com"})
+	return &Account{name, s.CreateToken(name, "write:issue", "write:repository", "read:user"), s}
+}
+
+// CreateToken returns a new token of a user.
+func (s *Server) CreateToken(name string, scopes ...string) string {
+	s.t.Helper()
 	var token struct {
 		Text string `json:"sha1"`
 	}
 	s.callAs("Basic "+base64.StdEncoding.EncodeToString([]byte(name+":"+Password)), http.MethodPost, "/users/"+name+"/tokens", struct {
 		Name   string   `json:"name"`
 		Scopes []string `json:"scopes"`
-	}{rand.Text(), []string{"write:issue", "write:repository", "read:user"}}, &token)
-	return &Account{name, token.Text, s}
+	}{rand.Text(), scopes}, &token)
+	return token.Text
 }
 
 // Fields is the JSON object of a request.
