@@ -62,7 +62,7 @@ func (h conversationHandler) list(ctx context.Context, in *PageParams) (*pageRes
 	if by.Can(identity.StartRuns) {
 		own, errOwn := h.Runs.ListConversations(by.Person, by.KeyPrefix()+apiConversationKind, in.Cursor, in.Limit+1)
 		inChats, errChats := h.Chat.LatestInChats(by, in.Cursor, in.Limit+1)
-		rows, err = append(own, inChats...), errors.Join(errOwn, errChats)
+		rows, err = slices.Concat(own, inChats), errors.Join(errOwn, errChats)
 		slices.SortFunc(rows, func(a, b run.Run) int { return cmp.Compare(b.ID, a.ID) })
 	}
 	listed := newPage(rows, in.Limit, func(r run.Run) client.Conversation {

@@ -26,6 +26,7 @@ func TestSeveralNodes(t *testing.T) {
 		"a step goes to the node with its agent":   testStepRunsOnItsAgentsNode,
 		"a chat and its agent are on two nodes":    testChatAndAgentOnDifferentNodes,
 		"a conversation stays until its node goes": testConversationStaysOnItsNode,
+		"a session is controlled from any node":    testSessionIsControlledFromAnyNode,
 		"any node takes a callback":                testAnyNodeAcceptsCallbacks,
 		"an installation is copied whole":          testMigrateToPostgres,
 		"a node that is cut off stops its agents":  func(t *testing.T, url string) { testDisconnectedNodeStopsItsAgents(t, url, database.StartProxy(url)) },
@@ -36,6 +37,21 @@ func TestSeveralNodes(t *testing.T) {
 			test(t, url)
 		})
 	}
+}
+
+func testSessionIsControlledFromAnyNode(t *testing.T, database string) {
+	config, gate := botConfig(acpEntry("nodes: [a]", acptest.Controls)), acptest.NewGate(t)
+	a, b := startNode(t, "a", database, config), startNode(t, "b", database, config)
+	awaitNodes(a, b)
+	b.say("talk", "/model small")
+	id := b.say("talk", gate.Directive("work")).Run.ID
+	gate.Wait()
+	wantContains(t, b.say("talk", "/steer @@settings @@after "+strconv.Quote(gate.Directive("late")+" @@say late")).Reply, "Passed on")
+	gate.Wait().Pass() // The second prompt repeats the first.
+	wantContains(t, b.awaitReply(id), "small")
+	wantContains(t, b.say("talk", "/model").Reply, "`big`")
+	gate.Wait().Pass()
+	wantEqual(t, "the words after the turn", b.awaitReply(b.awaitRuns(2)[1]), "late")
 }
 
 func testAnyNodeServesAnyCall(t *testing.T, database string) {

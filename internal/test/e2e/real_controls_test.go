@@ -8,19 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"errand/internal/client"
 	"errand/internal/core/trace"
 	"errand/internal/test/testkit/outside"
 	"errand/internal/test/testkit/realagent"
 )
-
-// say posts a message to a conversation.
-func (s *server) say(conversation, text string) client.Outcome {
-	s.t.Helper()
-	outcome, err := s.api.PostMessage(s.t.Context(), conversation, client.Message{Text: text})
-	check(s.t, err)
-	return outcome
-}
 
 // realControls says what a real agent offers.
 type realControls struct {

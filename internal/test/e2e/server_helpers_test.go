@@ -195,3 +195,11 @@ func (s *server) noDeliveryDue() bool {
 	check(s.t, err)
 	return len(due.Items) == 0
 }
+
+// say posts a message to a conversation.
+func (s *server) say(conversation, text string) client.Outcome {
+	s.t.Helper()
+	outcome, err := s.api.PostMessage(s.t.Context(), conversation, client.Message{Text: text})
+	check(s.t, err)
+	return outcome
+}

@@ -33,7 +33,7 @@ type responsesBody struct {
 type RawMessage struct {
 	Role    string          `json:"role"`
 	Content json.RawMessage `json:"content"`
-	Phase string `json:"phase"`
+	Phase   string          `json:"phase"`
 }
 
 // Decode decodes a request's JSON body. An unknown field is an error.
