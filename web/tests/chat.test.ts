@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { withCoder } from "./harness/agents.ts";
+import { FakeChat } from "./harness/fake-chat.ts";
 import { checkAccessibility, open } from "./harness/index.ts";
 import { list, type Run } from "./harness/runs.ts";
 
@@ -114,6 +115,20 @@ test("a chat offers the agent's commands, and shows what it says after its turn"
   await page.getByRole("option", { name: "/code-review" }).click();
   await box.press("Enter");
   await log.getByText("Done.").waitFor();
+});
+
+test("a conversation from a chat goes on in the page", async (t) => {
+  const chat = await FakeChat.start();
+  const { page, server } = await open(t, { config: chat.config() });
+  await chat.say(server, "ann", "from the phone");
+  await page.getByRole("link", { name: "Chat", exact: true }).click();
+  await page.getByRole("link", { name: /from the phone.*team\/ann/ }).click();
+  await page.reload();
+  await say(page, "/sessions");
+  const log = page.getByRole("log");
+  await log.getByRole("listitem").getByText("from the phone").waitFor();
+  await chat.say(server, "ann", "again from the phone");
+  await log.locator(".prompt").getByText("again from the phone").waitFor();
 });
 
 test("a chat takes files and commands, and keeps a message that was not sent", async (t) => {

@@ -65,7 +65,8 @@ func (s *sessionHost) StoredControls() agent.Controls {
 // LateOutput starts a run for the person and the chat of the session's last turn.
 func (s *sessionHost) LateOutput(handle string) error {
 	r, origin := s.runner, s.origin
-	origin.LateOutput, origin.Schedule, origin.Attachments, origin.AllowCommand = handle, nil, nil, false
+	origin.LateOutput, origin.Schedule = handle, nil
+	origin.Attachments, origin.Heard, origin.AllowCommand = nil, "", false // These belong to the last message.
 	by, err := r.deps.Access.Principal(origin)
 	if err == nil {
 		_, _, err = r.Submit(Request{By: by, Origin: origin, Agent: s.agent, Prompt: r.settings.Load().env.Phrases.LatePrompt})

@@ -20,7 +20,8 @@ func (req *request) handleSteer(text string) (Result, error) {
 	if result, steered, err := req.steer(queue, text); steered || err != nil {
 		return result, err
 	}
-	return req.startTurn(text)
+	result, err := req.startTurn(text)
+	return req.noteOpenQuestion(result, queue), err
 }
 
 // steer adds text to the first run in a queue, if that is the sender's own turn in the current session. Files
