@@ -147,7 +147,7 @@ test("a flow's form takes a file, and its run offers the file that it kept", asy
   await page.getByRole("button", { name: "Run", exact: true }).click();
   await page.getByRole("button", { name: "sorted.txt" }).waitFor();
   await checkAccessibility(page);
-  await page.getByRole("link", { name: "Open the run" }).click();
+  await page.goto(String(await page.getByRole("link", { name: "Open the run" }).getAttribute("href")));
   await showsStatus(page, "Succeeded");
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "sorted.txt" }).click()]);
   assert.equal(download.suggestedFilename(), "sorted.txt");

@@ -37,7 +37,7 @@ func (r *relativeDays) addDay(item string) (ok bool, err error) {
 	}
 	n, ok := parseNumber(offset)
 	if !ok || n > 30 {
-		return true, errors.New("L- needs a number of days from 0 to 30")
+		return true, errors.New("give a number of days from 0 to 30 after L-")
 	}
 	r.beforeLast |= 1 << n
 	return true, nil

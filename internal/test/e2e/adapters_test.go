@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"strings"
 	"testing"
 
 	"errand/internal/agent/acp/acptest"
@@ -76,7 +77,9 @@ func TestBasicChatOnEveryAdapter(t *testing.T) {
 		} else {
 			chat.Click(userAlice, userAlice, chat.awaitBubble(userAlice, func(b channeltest.Bubble) bool { return len(b.Buttons) > 0 }), english.Allow)
 		}
-		chat.awaitText(userAlice, english.Allowed)
+		chat.awaitBubble(userAlice, func(b channeltest.Bubble) bool { // A platform that can edit the question says it there.
+			return b.Text == english.Allowed || strings.Contains(b.Text, "allowed it")
+		})
 		answered("allow_once")
 
 		chat.Post(channeltest.Post{User: userAlice, Thread: c.thread, File: channeltest.Picture})

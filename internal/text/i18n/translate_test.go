@@ -14,7 +14,7 @@ func TestTranslate(t *testing.T) {
 	for message, want := range map[string]string{
 		"step each[2].test: exit status 1: Cannot find module: x":                                                      "步骤 each[2].test：退出码 1: Cannot find module: x",
 		"step gate: nobody answered within 1h0m0s":                                                                     "步骤 gate：1h0m0s 内无人答复",
-		`month "13": "13" is not a number from 1 to 12 or a name from jan to dec`:                                 `月 "13": "13" 不是 1 到 12 之间的数字，也不是 jan 到 dec 之间的名称`,
+		`month "13": "13" is not a number from 1 to 12 or a name from jan to dec`:                                      `月 "13": "13" 不是 1 到 12 之间的数字，也不是 jan 到 dec 之间的名称`,
 		"lost claude: its process ended (exit status 2); the next turn starts it again\nIts standard error: 100% full": "与 claude 的连接中断：它的进程已退出 (退出码 2)；下一条消息会重新启动它\n它的标准错误输出：100% full",
 		"something else": "something else",
 	} {

@@ -27,7 +27,7 @@ const controls: Record<Key, (props: FieldProps) => ReactNode> = {
   name: line, case: line, as: line, to: line, dir: line, timeout: line, backoff: line, file: line, project: line,
   model: line, effort: line, mode: line,
   max: number, concurrency: number, steps: number, retry: number,
-  set: value, end: value, for: value, output: value,
+  set: value, end: value, for: value, output: value, attach: value, keep: value,
   inputs: schema, outputs: schema, schema,
   on_error: onFailure, on_item_error: onFailure,
   description: MultilineField, when: MultilineField, quote: MultilineField,

@@ -18,9 +18,9 @@ const retryKeys: Key[] = ["retry", "backoff", "repeatable", "on_interrupt"];
 function kindKeys(part: Step): Partial<Keys> {
   switch (part.kind) {
     case "agent":
-      return { required: ["agent", "prompt"], common: ["schema"], advanced: ["model", "effort", "mode", "dir", "effects", "session", "sandbox", "timeout", ...retryKeys] };
+      return { required: ["agent", "prompt"], common: ["schema"], advanced: ["attach", "keep", "model", "effort", "mode", "dir", "effects", "session", "sandbox", "timeout", ...retryKeys] };
     case "run":
-      return { required: ["run"], common: ["env"], advanced: ["dir", "stdin", "schema", "sandbox", "timeout", ...retryKeys] };
+      return { required: ["run"], common: ["env"], advanced: ["dir", "stdin", "keep", "schema", "sandbox", "timeout", ...retryKeys] };
     case "set":
       return { required: ["set"], advanced: ["repeatable"] };
     case "branch":
@@ -36,7 +36,7 @@ function kindKeys(part: Step): Partial<Keys> {
     case "ask":
       return { required: ["ask"], advanced: ["schema", "to", "by", "timeout"] };
     case "send":
-      return { required: ["send"], common: ["to"] };
+      return { required: ["send"], common: ["to"], advanced: ["attach"] };
     case "git":
       return { required: ["git"], common: ["message"], advanced: ["retry", "backoff"] };
     case "use":

@@ -13,7 +13,7 @@ export interface Change {
 
 // The order in which new keys are inserted: first names, then settings, then nested steps.
 const keyOrder = `id case name description inputs outputs project resources limits agent run set for until approve ask send git message use end if when judge
-  prompt with join as max concurrency to by dir env stdin schema model effort mode effects session sandbox timeout retry backoff repeatable on_interrupt
+  prompt with join as max concurrency to by dir env stdin attach keep schema model effort mode effects session sandbox timeout retry backoff repeatable on_interrupt
   on_item_error checkout on_error file quote source branch parallel steps finally output`.split(/\s+/);
 
 // In these maps the user chooses the keys, so keyOrder does not apply.
