@@ -42,8 +42,9 @@ type file struct {
 	data []byte
 }
 
-// add appends parts, and returns their text. If they continue a stream, a part may continue the last file.
-func (a *artifact) add(parts sdk.ContentParts, name string, continues bool) string {
+// add appends parts, and returns their text. Bytes with the name of the last file, or with no name and no type,
+// are the next piece of that file.
+func (a *artifact) add(parts sdk.ContentParts, name string) string {
 	start := a.text.Len()
 	for _, part := range parts {
 		if part == nil {
@@ -52,11 +53,11 @@ func (a *artifact) add(parts sdk.ContentParts, name string, continues bool) stri
 		data, last := part.Raw(), len(a.files)-1
 		text := partText(part)
 		switch {
-		case data == nil && part.Text() == "" && text != "" && a.text.Len() > 0:
+		case len(data) == 0 && part.Text() == "" && text != "" && a.text.Len() > 0:
 			a.text.WriteString("\n\n" + text)
-		case data == nil:
+		case len(data) == 0:
 			a.text.WriteString(text)
-		case last >= 0 && (part.Filename == a.files[last].name || continues && part.Filename == ""):
+		case last >= 0 && (part.Filename == a.files[last].name || part.Filename+part.MediaType == ""):
 			a.files[last].data = append(a.files[last].data, data...)
 		default:
 			a.files = append(a.files, file{cmp.Or(part.Filename, name, "file"), data})
@@ -82,7 +83,7 @@ func messageText(message *sdk.Message) string {
 	if message == nil {
 		return ""
 	}
-	return new(artifact).add(message.Parts, "", false)
+	return new(artifact).add(message.Parts, "")
 }
 
 func (a *answer) replaceAll(artifacts []*sdk.Artifact) {
@@ -93,7 +94,7 @@ func (a *answer) replaceAll(artifacts []*sdk.Artifact) {
 	for _, from := range artifacts[:min(len(artifacts), maxArtifacts+1)] {
 		if from != nil {
 			a.artifacts = append(a.artifacts, &artifact{id: from.ID})
-			a.artifacts[len(a.artifacts)-1].add(from.Parts, from.Name, false)
+			a.artifacts[len(a.artifacts)-1].add(from.Parts, from.Name)
 		}
 	}
 	a.checkSize()
@@ -111,7 +112,7 @@ func (a *answer) update(from *sdk.Artifact, appends bool) {
 		a.artifacts[i] = &artifact{id: from.ID}
 	}
 	hadText := a.artifacts[i].text.Len() > 0
-	text := a.artifacts[i].add(from.Parts, from.Name, appends)
+	text := a.artifacts[i].add(from.Parts, from.Name)
 	a.checkSize()
 	switch {
 	case !hadText:
@@ -175,7 +176,7 @@ func (a *answer) complete(last *sdk.Message) error {
 		a.addProgress(last)
 	} else if last = cmp.Or(last, a.progress); last != nil {
 		a.artifacts = append(a.artifacts, new(artifact))
-		a.artifacts[len(a.artifacts)-1].add(last.Parts, "", false)
+		a.artifacts[len(a.artifacts)-1].add(last.Parts, "")
 	}
 	a.sendRest(true)
 	for _, artifact := range a.artifacts {

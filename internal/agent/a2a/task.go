@@ -29,6 +29,8 @@ type task struct {
 	status    sdk.TaskStatus
 	// answered is the statusID of the last question. The task may still show it just after the answer.
 	answered string
+	// refusal says why the agent did not take the last answer.
+	refusal string
 	// hostErr means that something could not be stored.
 	hostErr error
 }
@@ -175,23 +177,24 @@ func (t *task) ask(ctx context.Context) error {
 	if t.status.State == sdk.TaskStateAuthRequired {
 		text = cmp.Or(text, "The agent needs you to sign in.") + "\n\nAnswer when that is done. Do not send a password here."
 	}
-	reply, err := t.host.Ask(ctx, agent.Question{Text: cmp.Or(text, "The agent needs more input."), FreeText: true})
+	reply, err := t.host.Ask(ctx, agent.Question{Text: t.refusal + cmp.Or(text, "The agent needs more input."), FreeText: true})
 	if err != nil {
 		return err
 	}
 	if reply.Declined {
 		return fmt.Errorf("its question got no answer: %s", agent.Truncate(text))
 	}
-	t.answered, t.status = statusID(t.status), sdk.TaskStatus{State: sdk.TaskStateWorking}
+	t.answered, t.refusal, t.status = statusID(t.status), "", sdk.TaskStatus{State: sdk.TaskStateWorking}
 	err = t.send(ctx, sdk.NewMessageForTask(sdk.MessageRoleUser, sdk.TaskInfo{TaskID: t.id, ContextID: t.contextID}, sdk.NewTextPart(reply.Text)))
-	if err != nil && !isTemporary(err) {
-		return wrap("send the answer to the agent", err)
+	if err == nil || ctx.Err() != nil {
+		return err
 	}
-	if err != nil {
-		t.answered = "" // If the answer did not arrive, the question is still there, and is asked again.
-		return t.refresh(ctx)
+	// If the answer did not fit or did not arrive, the question is still there, and is asked again.
+	t.answered, t.refusal = "", "The agent did not take that answer: "+describe(err)+"\n\n"
+	if err = t.refresh(ctx); !t.isPaused() {
+		t.refusal = ""
 	}
-	return nil
+	return err
 }
 
 // finish follows the task to its end, and returns the turn's result. sendErr is the error of the first request.

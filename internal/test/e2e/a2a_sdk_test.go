@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"errand/internal/channel/channeltest"
 	"errand/internal/client"
 	"errand/internal/core/trace"
 	"errand/internal/test/testkit/outside"
@@ -48,7 +49,11 @@ func TestA2AAgentOnTheOfficialSDK(t *testing.T) {
 	check(t, err)
 	wantEqual(t, "the agent's file", string(stored), "in.txt: SOME TEXT")
 	chat.Say(userAlice, "upper")
-	wantContains(t, toJSON(chat.awaitText(userAlice, "📎")), "out.txt")
+	chat.awaitText(userAlice, "📎")
+	chat.Wait(t, userAlice, func(bubbles []channeltest.Bubble) bool {
+		file := bubbles[len(bubbles)-1].File
+		return file != nil && file.Name == "out.txt"
+	})
 
 	id = srv.startTurn("", "wait")
 	srv.awaitEventType(id, trace.Text, "")
@@ -63,7 +68,14 @@ func TestA2AAgentOnTheOfficialSDK(t *testing.T) {
 	srv.awaitEvent(id, "text after the restart", func(e trace.Event) bool { texts += strings.Count(e.Text, "before "); return texts == 2 })
 	f.write("go-on", "")
 	wantEqual(t, "the answer after a kill", srv.awaitReply(id), "before after")
-	wantEqual(t, "the prompts to wait", strings.Count(remote.stdout.String(), "got wait\n"), 2)
+	wantEqual(t, "the prompts to wait", strings.Count(remote.stdout.String(), "wait\n"), 2)
+
+	id = srv.startTurn("f", "ask")
+	srv.awaitQuestion(id, 1)
+	f.write("forget", "")
+	srv = f.killAndRestart(srv)
+	wantEqual(t, "a run whose task is lost", srv.awaitSettled(id).Status, "interrupted")
+	wantEqual(t, "the prompts to ask", strings.Count(remote.stdout.String(), "ask\n"), 2)
 }
 
 func TestA2AWithTheOfficialClient(t *testing.T) {

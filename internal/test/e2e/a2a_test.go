@@ -93,7 +93,10 @@ func TestA2AWithAnotherErrandAsTheClient(t *testing.T) {
 	id := front.startTurn("", "@@ask execute command=ls")
 	wantContains(t, front.awaitQuestion(id, 1).Text, "ls", "allow or deny")
 	front = f.killAndRestart(front)
-	front.answer(front.awaitQuestion(id, 2), "allow")
+	front.answer(front.awaitQuestion(id, 2), "alow")
+	again := front.awaitQuestion(id, 3)
+	wantContains(t, again.Text, "did not take that answer", "alow")
+	front.answer(again, "allow")
 	wantEqual(t, "the answer", front.awaitReply(id), "allow_once")
 	back.awaitRuns(5)
 }

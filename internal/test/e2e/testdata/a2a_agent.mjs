@@ -50,6 +50,12 @@ const executor = {
   },
 };
 
+class ForgetfulStore extends InMemoryTaskStore {
+  async load(...args) {
+    return existsSync("forget") ? undefined : super.load(...args);
+  }
+}
+
 const app = express();
 const server = app.listen(0, "127.0.0.1", () => {
   const url = `http://127.0.0.1:${server.address().port}`;
@@ -58,7 +64,7 @@ const server = app.listen(0, "127.0.0.1", () => {
     capabilities: { streaming: true },
     supportedInterfaces: [{ url: `${url}/rpc`, protocolBinding: "JSONRPC", protocolVersion: "1.0" }],
   });
-  const requestHandler = new DefaultRequestHandler(card, new InMemoryTaskStore(), executor);
+  const requestHandler = new DefaultRequestHandler(card, new ForgetfulStore(), executor);
   app.use("/.well-known/agent-card.json", agentCardHandler({ agentCardProvider: requestHandler }));
   app.use((request, response, next) => (request.get("Authorization") === "Bearer the-agents-key" ? next() : response.sendStatus(401)));
   app.use("/rpc", jsonRpcHandler({ requestHandler, userBuilder: UserBuilder.noAuthentication }));
