@@ -48,21 +48,8 @@ type chatSession struct {
 	agent, project, conversation string
 }
 
-// runLocal chats through the server that owns the data directory. If `errand serve` stops, runLocal waits for
-// it to restart. If another command's embedded server stops, runLocal starts its own.
 func (c *chatSession) runLocal(ctx context.Context, server *connection, _ []string) error {
-	return c.start(ctx, server.Client, func(ctx context.Context) (*client.Client, error) {
-		switch {
-		case server.embedded != nil, server.connectExisting(ctx):
-		case server.servingHere, server.remote != nil:
-			return nil, errors.New("no server answers")
-		default:
-			if err := server.dial(ctx, c.invocation); err != nil {
-				return nil, err
-			}
-		}
-		return server.Client, nil
-	})
+	return c.start(ctx, server.Client, server.redial(c.invocation))
 }
 
 func (c *chatSession) runRemote(ctx context.Context, address, tokenFile string) error {

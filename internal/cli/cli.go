@@ -55,7 +55,7 @@ func Main(args []string) int {
 		commands []*cobra.Command
 	}{
 		{"Set up:", []*cobra.Command{serveCommand(in), stopCommand(in), initCommand(in), doctorCommand(in), sandboxCommand(in), statusCommand(in), tokenCommand(in), backupCommand(in), restoreCommand(in), migrateCommand(in), serviceCommand(in), versionCommand(in)}},
-		{"Work:", []*cobra.Command{askCommand(in), chatCommand(in), runCommand(in), flowCommand(in), scheduleCommand(in), triggerCommand(in), mcpCommand(in), browseCommand(in), qcCommand(in)}},
+		{"Work:", []*cobra.Command{askCommand(in), chatCommand(in), runCommand(in), flowCommand(in), scheduleCommand(in), triggerCommand(in), mcpCommand(in), acpCommand(in), browseCommand(in), qcCommand(in)}},
 		{"Projects:", []*cobra.Command{diffCommand(in), openCommand(in), checkoutsCommand(in)}},
 		{"Chat:", []*cobra.Command{pairCommand(in), bindCommand(in), sendCommand(in), deliveriesCommand(in), resendCommand(in)}},
 		{"Team:", []*cobra.Command{peopleCommand(in), usageCommand(in), auditCommand(in)}},

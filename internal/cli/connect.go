@@ -79,6 +79,23 @@ func (c *connection) dial(ctx context.Context, in *invocation) error {
 	})
 }
 
+// redial returns how a long command finds its server again. If `errand serve` stops, the command waits for it to
+// restart. If another command's embedded server stops, it starts its own.
+func (c *connection) redial(in *invocation) func(context.Context) (*client.Client, error) {
+	return func(ctx context.Context) (*client.Client, error) {
+		switch {
+		case c.embedded != nil, c.connectExisting(ctx):
+		case c.servingHere, c.remote != nil:
+			return nil, errors.New("no server answers")
+		default:
+			if err := c.dial(ctx, in); err != nil {
+				return nil, err
+			}
+		}
+		return c.Client, nil
+	}
+}
+
 // address returns the remote server's address, or else the one that is stored in the data directory.
 func (c *connection) address() (app.Address, error) {
 	if c.remote != nil {
