@@ -76,6 +76,9 @@ type Turn struct {
 	// Instructions apply to the whole session. They become part of the system prompt where that is possible.
 	Instructions string
 
+	// TraceParent is the W3C header that the adapter passes to the back end. It may be empty.
+	TraceParent string
+
 	// Dir is the absolute path of the working folder, which must exist.
 	Dir string
 	// Sandbox confines every process that the adapter starts for the turn. It is nil if the sandbox is off.

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"net/http"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,7 @@ import (
 	"errand/internal/engine/checkout"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
+	"errand/internal/engine/telemetry"
 	"errand/internal/host/browser"
 	"errand/internal/host/sandbox"
 	"errand/internal/server/a2a"
@@ -60,6 +62,8 @@ type components struct {
 	toolsServer *toolsServer
 	metrics     *metrics.Recorder
 	drafter     *draft.Drafter
+	// traces is nil unless the environment names a collector.
+	traces *telemetry.Exporter
 	// url and port are where the API listens.
 	url  string
 	port int
@@ -85,6 +89,11 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.toolsServer, c.stopRequested = tools, make(chan struct{})
 	c.flows = flowrepo.New(db.Flows, c.flowCheckEnv)
 	c.metrics = metrics.NewRecorder()
+	if settings, err := telemetry.ReadSettings(os.Getenv); err != nil {
+		log.Error("traces are not exported", "error", err)
+	} else if settings != nil {
+		c.traces = telemetry.Start(settings, telemetry.Deps{Version: Version(), Runs: db.Runs, Events: db.Events, Deliveries: db.Deliveries, HTTP: c.http, Log: log})
+	}
 	c.protected = protectedPaths(cfg)
 	c.sandbox = sandbox.New(cfg.Data, preset.All(), log)
 	c.procs.RestoreSandboxes(c.sandbox)
@@ -110,7 +119,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 			return c.drafter.Review(ctx, r, answer)
 		},
 		OpenTools: func(turn *runner.Turn) (*agent.Tools, func()) { return c.tools.OpenTools(turn) },
-		OnEnd:     c.onRunEnd, Transcriber: c.transcriber,
+		OnEnd:     c.onRunEnd, ExportsTraces: c.traces != nil, Transcriber: c.transcriber,
 	})
 	c.schedules = schedule.New(schedule.Deps{
 		Runs: db.Runs, Schedules: db.Schedules, Audit: db.Audit, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now, Shared: dispatcher != nil,
@@ -209,6 +218,9 @@ func (c *components) onRunEnd(r run.Run) {
 	c.metrics.RecordRun(r)
 	c.schedules.OnRunEnd(r)
 	c.tools.OnRunEnd(r)
+	if c.traces != nil {
+		c.traces.OnRunEnd(r)
+	}
 }
 
 // protectedPaths returns the data directory and then the config files, whether they exist or not.

@@ -46,6 +46,9 @@ func (c *components) shutdown(endChildren bool) {
 	}
 	stopWithin(stepDrainTimeout, c.runner.Shutdown)
 	stopWithin(messageDrainTimeout, c.deployment.closeBots)
+	if c.traces != nil {
+		c.traces.Close()
+	}
 	c.tools.Close()
 	c.browser.Close()
 	c.files.Close()

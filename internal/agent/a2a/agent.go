@@ -12,6 +12,7 @@ import (
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
 	"errand/internal/agent"
+	"errand/internal/core/trace"
 )
 
 var (
@@ -37,7 +38,7 @@ func (*Agent) Traits() agent.Traits { return agent.Traits{OpensSessions: true} }
 
 // Run implements agent.Agent.
 func (a *Agent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
-	return a.calls.Run(ctx, func(ctx context.Context, _ context.CancelCauseFunc) error {
+	return a.calls.Run(trace.WithParent(ctx, turn.TraceParent), func(ctx context.Context, _ context.CancelCauseFunc) error {
 		if turn.Attach != "" {
 			return a.attach(ctx, turn, host)
 		}

@@ -15,6 +15,7 @@ import (
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
 	"errand/internal/agent"
+	"errand/internal/core/trace"
 )
 
 const (
@@ -51,6 +52,9 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	for name, values := range t.header {
 		request.Header[name] = values
+	}
+	if parent := trace.ParentIn(request.Context()); parent != "" {
+		request.Header.Set("Traceparent", parent)
 	}
 	response, err := t.next.RoundTrip(request)
 	if err != nil {

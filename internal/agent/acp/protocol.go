@@ -119,6 +119,9 @@ type sessionRef struct {
 type promptParams struct {
 	SessionID string `json:"sessionId"`
 	Prompt    []any  `json:"prompt"` // of contentBlock, imageBlock and linkBlock
+	Meta      struct {
+		TraceParent string `json:"traceparent"`
+	} `json:"_meta,omitzero"`
 }
 
 type contentBlock struct {

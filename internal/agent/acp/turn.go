@@ -85,7 +85,9 @@ func (t *turn) prompt(request agent.Turn) error {
 	if err != nil {
 		return agent.Mark(p.wrapError("prompt", err), agent.ErrNotStarted)
 	}
-	message := newRequest(id, "session/prompt", promptParams{SessionID: s.id, Prompt: blocks})
+	params := promptParams{SessionID: s.id, Prompt: blocks}
+	params.Meta.TraceParent = request.TraceParent
+	message := newRequest(id, "session/prompt", params)
 	if err := p.conn.sendForJob(message, t.job, &jobNote{Prompt: note}); err != nil {
 		p.broken.Store(true)
 		return agent.Mark(p.wrapError("prompt", fmt.Errorf("%w; the next turn starts it again", err)), agent.ErrNotStarted)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/core/trace"
 	"errand/internal/host/proc"
 )
 
@@ -94,7 +95,7 @@ func (a *Agent) start(ctx context.Context, turn agent.Turn, stderr io.Writer) (*
 		return nil, agent.Mark(err, agent.ErrNotStarted)
 	}
 	process, err := a.procs.Start(ctx, proc.Spec{
-		Argv: argv, Dir: turn.Dir, Env: a.settings.Env, Sandbox: turn.Sandbox.WithProgram(a.settings.Command),
+		Argv: argv, Dir: turn.Dir, Env: trace.AddParent(a.settings.Env, turn.TraceParent), Sandbox: turn.Sandbox.WithProgram(a.settings.Command),
 		Job: turn.Job, Input: &input, Stderr: stderr,
 	})
 	if err != nil {

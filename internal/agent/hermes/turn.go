@@ -35,7 +35,7 @@ func (a *Agent) Adjustable() ([]setting.Name, setting.Values) {
 func (a *Agent) send(ctx context.Context, conn *connection, turn agent.Turn, host agent.Host) error {
 	// The header selects Hermes's long-term memory. It is a hash, because a key may contain any text.
 	digest := sha256.Sum256([]byte(turn.Key))
-	api := conn.endpoint.WithHeader("X-Hermes-Session-Key", fmt.Sprintf("errand:%x", digest[:16]))
+	api := conn.endpoint.WithHeader("X-Hermes-Session-Key", fmt.Sprintf("errand:%x", digest[:16])).WithHeader("Traceparent", turn.TraceParent)
 	if turn.Attach != "" {
 		return newRun(api, conn, host).attach(ctx, turn.Attach)
 	}

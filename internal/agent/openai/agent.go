@@ -62,7 +62,7 @@ func (a *Agent) ask(ctx context.Context, turn agent.Turn, host agent.Host) error
 	}
 	for {
 		filter := &thinkFilter{Host: host, mayStartInside: !strings.Contains(req.Prompt, "think>")}
-		err := a.send(ctx, req, filter)
+		err := a.send(ctx, a.client.WithHeader("Traceparent", turn.TraceParent), req, filter)
 		filter.flush()
 		if isOverflow(err) && !filter.spoke && len(req.History) > 0 {
 			req.History = withoutOldest(req.History)
@@ -75,12 +75,12 @@ func (a *Agent) ask(ctx context.Context, turn agent.Turn, host agent.Host) error
 	}
 }
 
-func (a *Agent) send(ctx context.Context, req Request, host agent.Host) error {
+func (a *Agent) send(ctx context.Context, client *Client, req Request, host agent.Host) error {
 	if a.settings.API == Responses {
-		_, err := a.client.Respond(ctx, req, host)
+		_, err := client.Respond(ctx, req, host)
 		return err
 	}
-	return a.client.Chat(ctx, req, host)
+	return client.Chat(ctx, req, host)
 }
 
 // Release implements agent.Agent.

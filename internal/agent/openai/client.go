@@ -44,8 +44,11 @@ func NewClient(base, key string, idle time.Duration, client *http.Client) *Clien
 	return c
 }
 
-// WithHeader returns a copy of the client that sends one more header.
+// WithHeader returns a copy of the client that sends one more header, unless its value is empty.
 func (c *Client) WithHeader(name, value string) *Client {
+	if value == "" {
+		return c
+	}
 	with := *c
 	with.header = c.header.Clone()
 	with.header.Set(name, value)

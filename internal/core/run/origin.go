@@ -61,6 +61,8 @@ type Origin struct {
 	Base  string `json:"base,omitempty"`
 	// Parents are the runs whose agents started this run through tools, oldest ancestor first.
 	Parents []string `json:"parents,omitempty"`
+	// TraceParent is the traceparent header of the request or the turn that started the run, if it had one.
+	TraceParent string `json:"traceparent,omitempty"`
 	// NoSchedules forbids the run's tools to add schedules. Runs that those tools start inherit it.
 	NoSchedules bool `json:"adds_no_schedules,omitempty"`
 }

@@ -14,6 +14,7 @@ import (
 
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
+	"errand/internal/core/trace"
 	"errand/internal/host/proc"
 	"errand/internal/host/sandbox"
 	"errand/internal/text/decode"
@@ -30,6 +31,7 @@ const (
 func (a *attempt) commandSpec() (spec proc.Spec, err error) {
 	command := a.task.Command
 	spec = proc.Spec{Argv: command.Argv, Env: command.Env, Input: &command.Stdin, Job: keeperJob(a.job.id, a.task.Attempt, 1), Uncapped: true}
+	spec.Env = trace.AddParent(spec.Env, a.traceParent())
 	if spec.Argv == nil {
 		spec.Argv = shellCommand(command.Script)
 	}

@@ -52,6 +52,8 @@ type Deps struct {
 	Transcriber func() Transcriber
 	// OnEnd, if set, is called after the end of a run is stored. It must not block.
 	OnEnd func(run.Run)
+	// ExportsTraces means that each step becomes a span, which is then the parent of what the step calls.
+	ExportsTraces bool
 	// Dispatcher may be nil if no other process shares the database.
 	Dispatcher Dispatcher
 

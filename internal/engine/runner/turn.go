@@ -108,7 +108,7 @@ func (j *job) trackSession(session string, adapter *Agent) {
 // prepareTurn builds the agent's turn: its prompt, effects, folder, session and history.
 func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 	spec, traits := a.task.Turn, adapter.Traits()
-	turn = agent.Turn{Key: spec.Key, Prompt: spec.Prompt, Attach: spec.Attach, Isolated: !spec.Shared, Unrepeatable: !adapter.repeatable()}
+	turn = agent.Turn{Key: spec.Key, Prompt: spec.Prompt, Attach: spec.Attach, Isolated: !spec.Shared, Unrepeatable: !adapter.repeatable(), TraceParent: a.traceParent()}
 	if len(spec.Prompt) > 2*run.MaxOutput {
 		return turn, fmt.Errorf("the prompt is over the limit of %d MiB; give the agent a file's path instead", 2*run.MaxOutput>>20)
 	}

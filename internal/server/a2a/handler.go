@@ -18,6 +18,7 @@ import (
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
+	"errand/internal/core/trace"
 	"errand/internal/engine/access"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
@@ -51,8 +52,8 @@ type Deps struct {
 type endpoint struct {
 	*Deps
 	unsupported
-	by   identity.Principal
-	name string
+	by                identity.Principal
+	name, traceParent string
 	// Either agent or entry.Flow is set.
 	agent *config.Agent
 	entry flowrepo.Entry
@@ -118,6 +119,7 @@ func (e *endpoint) serveCall(w http.ResponseWriter, r *http.Request) error {
 		}{"2.0", call.ID, json.RawMessage(`{"code": -32009, "message": "Errand speaks A2A 1.0; update your A2A library"}`)})
 		return nil
 	}
+	e.traceParent = trace.ParentIn(r.Context())
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	a2asrv.NewJSONRPCHandler(e, a2asrv.WithTransportKeepAlive(heartbeat)).ServeHTTP(flusher{w}, r)
 	return nil

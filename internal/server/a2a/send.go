@@ -116,7 +116,7 @@ func (e *endpoint) start(message *sdk.Message, key string) (id string, err error
 	if err != nil {
 		return "", err
 	}
-	request := runner.Request{By: e.by, Key: key, Origin: run.Origin{Source: "api", Name: e.by.Name}}
+	request := runner.Request{By: e.by, Key: key, Origin: run.Origin{Source: "api", Name: e.by.Name, TraceParent: e.traceParent}}
 	conversation := e.conversationKey(cmp.Or(message.ContextID, sdk.NewContextID()))
 	if e.agent != nil {
 		request.Origin.Conversation = conversation

@@ -102,7 +102,7 @@ func New(deps Deps) http.Handler {
 			private.ServeHTTP(w, r)
 		}
 	})
-	return deps.Auth.Wrap(mux)
+	return deps.Auth.Wrap(withTraceParent(mux))
 }
 
 // typedRoutes returns the handler of the routes that the OpenAPI document describes.

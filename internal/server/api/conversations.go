@@ -14,6 +14,7 @@ import (
 	"errand/internal/client"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/core/trace"
 	"errand/internal/server/auth"
 	"errand/internal/source/chat"
 )
@@ -128,6 +129,7 @@ func (h conversationHandler) postMessage(ctx context.Context, in *struct {
 	}
 	outcome, err := h.Chat.Handle(auth.Principal(ctx), chat.Message{
 		Conversation: conversation.Key, Chat: conversation.Chat, Project: in.Body.Project, Key: in.key(ctx, "say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
+		TraceParent: trace.ParentIn(ctx),
 	})
 	out := client.Outcome{Reply: h.Redactor.String(outcome.Reply)}
 	if err == nil && outcome.Run != "" {

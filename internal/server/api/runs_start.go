@@ -15,6 +15,7 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/core/trace"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
 	"errand/internal/server/auth"
@@ -27,7 +28,7 @@ func (h runHandler) start(ctx context.Context, in *struct {
 	Body client.RunRequest
 },
 ) (*statusResponse[client.Run], error) {
-	id, isNew, err := h.submit(auth.Principal(ctx), in.Body, in.key(ctx, "api"))
+	id, isNew, err := h.submit(ctx, in.Body, in.key(ctx, "api"))
 	status := http.StatusCreated
 	if err == nil && !isNew {
 		status, err = http.StatusOK, h.checkRepeat(auth.Principal(ctx), in.Body, id)
@@ -44,17 +45,17 @@ func (h runHandler) start(ctx context.Context, in *struct {
 
 // submit starts a run, or returns the run that the idempotency key has already started. The key is looked up
 // first, so that a repeated request gets its run even if the queue is full or the flow has been withdrawn.
-func (h runHandler) submit(by identity.Principal, body client.RunRequest, key string) (id string, isNew bool, err error) {
+func (h runHandler) submit(ctx context.Context, body client.RunRequest, key string) (id string, isNew bool, err error) {
 	if key != "" {
 		if id, known, err := h.Inbox.Lookup(key); known || err != nil {
 			return id, false, err
 		}
 	}
-	request, err := h.newRequest(by, body)
+	request, err := h.newRequest(auth.Principal(ctx), body)
 	if err != nil {
 		return "", false, err
 	}
-	request.Key = key
+	request.Key, request.Origin.TraceParent = key, trace.ParentIn(ctx)
 	return h.Runner.Submit(request)
 }
 
@@ -148,7 +149,7 @@ func (h runHandler) repeat(ctx context.Context, in *actionParams) (*response[cli
 		Key: in.key(ctx, "again", r.ID), By: by, Origin: run.Origin{Source: "api", Name: by.Name, AllowCommand: r.Origin.AllowCommand && by.Can(identity.UseAgentCommands)},
 		Agent: r.Agent, Prompt: r.Prompt, Version: r.Version, Program: r.Program,
 	}
-	request.Origin.Project = r.Origin.Project
+	request.Origin.Project, request.Origin.TraceParent = r.Origin.Project, trace.ParentIn(ctx)
 	if r.Version > 0 && !by.Can(identity.RunFlowText) {
 		if err := h.checkStillPublished(r); err != nil {
 			return nil, err

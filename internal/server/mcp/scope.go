@@ -74,6 +74,7 @@ func (s *scope) startFlow(name string, input any) (string, error) {
 	}
 	if s.turn != nil {
 		origin.Parents = append(slices.Clone(parent.Parents), s.turn.Run.ID)
+		origin.TraceParent = s.turn.TraceParent()
 	}
 	id, _, err := s.deps.Runner.Submit(runner.Request{
 		By: s.rights.Principal, Origin: origin, Flow: entry.Flow, Version: entry.Version, Program: entry.Program, Input: input,

@@ -11,6 +11,7 @@ import (
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/run"
+	"errand/internal/core/trace"
 	"errand/internal/engine/access"
 	"errand/internal/server/httplimit"
 	"errand/internal/storage/store"
@@ -39,8 +40,9 @@ type call struct {
 	model    string
 	messages []message
 	// schema is nil unless the answer must be JSON.
-	schema *flow.Schema
-	stream bool
+	schema      *flow.Schema
+	stream      bool
+	traceParent string
 
 	// previous is the id of the run to continue from, and conversation is a conversation's name.
 	previous, conversation string
@@ -119,6 +121,7 @@ func (h *handler) handleCall(w http.ResponseWriter, r *http.Request, req apiRequ
 	if c.by, err = h.rightsOf(r); err != nil {
 		return err
 	}
+	c.traceParent = trace.ParentIn(r.Context())
 	key := r.Header.Get("Idempotency-Key")
 	id, err := h.startOnce(c, key, body)
 	if err != nil {

@@ -29,7 +29,7 @@ const (
 
 // startRun submits the run for a call, and returns its id.
 func (h *handler) startRun(c call, key string, txOps ...store.TxOp) (id string, err error) {
-	request := runner.Request{By: c.by.Principal, Key: key, TxOps: txOps, Origin: run.Origin{Source: "api", Name: c.by.Name}}
+	request := runner.Request{By: c.by.Principal, Key: key, TxOps: txOps, Origin: run.Origin{Source: "api", Name: c.by.Name, TraceParent: c.traceParent}}
 	if c.previous != "" {
 		h.chainMu.Lock()
 		defer h.chainMu.Unlock()

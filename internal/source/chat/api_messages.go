@@ -29,6 +29,8 @@ type Message struct {
 	Agent, Project, Text string
 	// Files are the ids of uploaded files.
 	Files []string
+	// TraceParent becomes that of a run which the message starts.
+	TraceParent string
 }
 
 // Handle handles an API message in the same way as a chat message, including commands.
@@ -61,7 +63,7 @@ func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
 	if err := req.useProject(m.Project); err != nil {
 		return Result{}, err
 	}
-	req.key = m.Key
+	req.key, req.origin.TraceParent = m.Key, m.TraceParent
 	result, err := req.handle(m.Text)
 	cmd, _ := parseCommand(m.Text)
 	switch {

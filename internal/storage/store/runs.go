@@ -130,6 +130,11 @@ func (s Runs) Steps(id string, after, limit int) ([]run.Step, error) {
 		id, after, run.Block, limit)
 }
 
+// Outline lists a run's first steps and blocks, without their outputs.
+func (s Runs) Outline(id string, limit int) ([]run.Step, error) {
+	return list(s.db, scanStep, `SELECT `+strings.TrimSuffix(stepColumns, "output")+`'' FROM steps WHERE run = $1 ORDER BY n LIMIT $2`, id, limit)
+}
+
 // Counts returns the number of unfinished runs by status, and the number of unaccepted deliveries by state.
 func (s Runs) Counts() (runs, deliveries map[string]int, err error) {
 	if runs, err = s.count(`SELECT status, count(*) FROM runs WHERE ended = 0 GROUP BY status`); err != nil {
