@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -50,9 +51,7 @@ type transport struct {
 
 func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	for name, values := range t.header {
-		request.Header[name] = values
-	}
+	maps.Copy(request.Header, t.header)
 	if parent := trace.ParentIn(request.Context()); parent != "" {
 		request.Header.Set("Traceparent", parent)
 	}

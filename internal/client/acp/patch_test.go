@@ -3,6 +3,7 @@ package acp
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -15,15 +16,15 @@ func TestParsePatch(t *testing.T) {
 		"--- empty\n+++ empty\n": "--- empty\n+++ empty",
 	} {
 		diffs, rest := parsePatch(patch, "w")
-		got := ""
+		var parts []string
 		for _, diff := range diffs {
 			before := "new"
 			if diff.OldText != nil {
 				before = fmt.Sprintf("%q", *diff.OldText)
 			}
-			got += fmt.Sprintf("%s %s %q; ", filepath.ToSlash(diff.Path), before, *diff.NewText)
+			parts = append(parts, fmt.Sprintf("%s %s %q", filepath.ToSlash(diff.Path), before, *diff.NewText))
 		}
-		if got += rest; got != want {
+		if got := strings.Join(append(parts, rest), "; "); got != want {
 			t.Errorf("%q: got %s, want %s", patch, got, want)
 		}
 	}

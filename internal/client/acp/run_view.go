@@ -44,11 +44,12 @@ func (v *runView) apply(e trace.Event) {
 	s, callID := v.session, v.id+"/"+e.Step+"/"+e.ID
 	switch e.Type {
 	case trace.Text:
-		if v.isFlow { // Its turns are working notes.
+		switch {
+		case v.isFlow: // Its turns are working notes.
 			s.stream("agent_thought_chunk", e.Text)
-		} else if v.hasAnswer {
+		case v.hasAnswer:
 			s.stream("agent_message_chunk", e.Text)
-		} else {
+		default:
 			v.hasAnswer = true
 			s.say(e.Text)
 		}

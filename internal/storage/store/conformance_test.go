@@ -192,6 +192,9 @@ func testRunsByPerson(t *testing.T, s *DB) {
 	assertEqual(t, "one person's usage", len(mustGet(s.Runs.Usage(t.Context(), identity.Scope{People: []identity.Person{alice}}, since, nil, identity.Person.String))), 1)
 	assertEqual(t, "a conversation", idsOf(s.Runs.ListInConversation(identity.Scope{People: []identity.Person{identity.Owner().Person}}, "api/a", "", 10)), []string{own[1], own[0]})
 	assertEqual(t, "conversations", idsOf(s.Runs.ListConversations(identity.Owner().Person, "api", "", 10)), []string{own[2], own[1]})
+	assertEqual(t, "runs under a key", idsOf(s.Runs.ListUnder(identity.Owner().Person, "api", 10)), []string{own[2], own[1], own[0]})
+	assertEqual(t, "runs with a key", idsOf(s.Runs.ListUnder(identity.Owner().Person, "api/a", 10)), []string{own[1], own[0]})
+	assertEqual(t, "the outline's first step", mustGet(s.Runs.Outline(ended, 10))[0].Kind, run.Block)
 	origins, _, err := s.Runs.FilesInUse()
 	assertEqual(t, "origins", len(mustGet(origins, err)), 5)
 }
