@@ -38,7 +38,8 @@ func (f *thinkFilter) Observe(event agent.Event) {
 	switch e := event.(type) {
 	case agent.Text:
 		f.spoke, f.pending = true, f.pending+string(e)
-		for f.pending != "" && f.advance() {
+		for more := true; more && f.pending != ""; {
+			more = f.advance()
 		}
 		return
 	case agent.Thought:

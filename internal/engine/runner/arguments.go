@@ -26,9 +26,6 @@ func listArguments(request agent.Permission, shown []string, mask func(string) s
 		lines = append(lines, request.Input)
 	}
 	var values []string
-	if len(request.Edits) == 0 && request.Plan == "" && request.Command == "" { // the title is shown
-		values = strings.Fields(request.Title)
-	}
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
 		value, isText := string(arguments[name]), arguments[name][0] == '"'
 		if isText {

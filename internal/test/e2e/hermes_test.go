@@ -55,6 +55,15 @@ func TestHermesApprovalBecomesAQuestion(t *testing.T) {
 		wantEqual(t, "the tool after "+c.answer, srv.awaitEventType(id, trace.ToolEnded, "").Status, c.tool)
 	}
 	wantEqual(t, "what Hermes was told", strings.Join(gateway.Choices(), " "), "once deny")
+
+	chat.Say(userAlice, "Tidy up again.")
+	id := srv.awaitRuns(3)[2]
+	srv.awaitQuestion(id, 1)
+	chat.Say(userAlice, "/deny keep the logs")
+	srv.answer(srv.awaitQuestion(id, 2), "allow")
+	wantEqual(t, "the answer after a reason", srv.awaitReply(id), "Done.")
+	wantContains(t, gateway.Await(3).Prompt, "Tidy up again.", "keep the logs")
+	wantEqual(t, "runs stopped there", gateway.Stops(), 1)
 }
 
 func TestRecoveryAttachesToHermes(t *testing.T) {

@@ -36,6 +36,18 @@ func TestChoicesWithErrandAsk(t *testing.T) {
 	wantContains(t, p.stdout.String(), "blue, red", `accept{"size":"large"}`)
 }
 
+func TestTheAPISaysThatTheAskerMayAnswer(t *testing.T) {
+	t.Parallel()
+	chat := fakeTelegram(t)
+	srv := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("approvers: asker")).serveHealthy()
+	chat.Say(userAlice, editOnce)
+	q, err := srv.api.Question(t.Context(), srv.awaitQuestion(srv.awaitRuns(1)[0], 1).ID)
+	check(t, err)
+	wantEqual(t, "the asker", q.Asker, "chat/"+userAlice)
+	chat.Say(userAlice, "/allow")
+	wantEqual(t, "the answer", srv.awaitReply(q.Run), "allow_once")
+}
+
 func TestFormAndReasonGoOnDuringARestart(t *testing.T) {
 	onKillAndSIGTERM(t, func(t *testing.T, end func(*server)) {
 		f, gate := newFixture(t, botConfig(acpEntry(""))), acptest.NewGate(t)
@@ -87,4 +99,23 @@ func TestLocalModelWithASmallContextAndThinkTags(t *testing.T) {
 	wantEqual(t, "the thought", srv.traceText(id, trace.Thought), "musing")
 	wantContains(t, srv.traceText(id, trace.Note), "oldest 3 of 4")
 	wantContains(t, string(decodeBody[json.RawMessage](t, srv.request("POST", "/v1/responses", `{"model": "bot", "input": "hi"}`), 200)), `"cache_write_tokens":4`, `"phase":"final_answer"`)
+}
+
+func TestARequestFollowsAFlowToTheChatThatItAsked(t *testing.T) {
+	t.Parallel()
+	chat := fakeTelegram(t)
+	srv := newFixture(t, botConfig(acpEntry(""))+chat.channelConfig("admins: ["+userAlice+"]")).serveHealthy()
+	chat.Say(userAlice, "/whoami") // A bot cannot write first.
+	id := srv.startDraft(`steps: [{id: q, ask: Where, schema: {enum: [staging, production]}, to: chat/` + userAlice + `},
+  {id: edit, agent: bot, prompt: "@@ask edit path={{ steps.q.output }}.txt"}]`)
+	chat.Click(userAlice, userAlice, chat.awaitBubble(userAlice, hasButtons), "production")
+	chat.awaitText(userAlice, "picked production")
+	request := chat.awaitBubble(userAlice, hasButtons)
+	wantContains(t, request.Text, "production.txt")
+	inbox, err := client.Collect(srv.api.Questions(t.Context()))
+	if err != nil || len(inbox) != 1 || inbox[0].To != "chat/"+userAlice {
+		t.Errorf("the inbox has %+v: %v", inbox, err)
+	}
+	chat.Click(userAlice, userAlice, request, english.Allow)
+	wantEqual(t, "the output", srv.awaitReply(id), "allow_once")
 }

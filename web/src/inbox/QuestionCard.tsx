@@ -12,7 +12,7 @@ export function QuestionCard({ question, about }: { question: Question; about?: 
   const t = useStrings();
   const inbox = useInbox();
   const { id, kind, text, detail, prompt, to = "", by, asker } = question;
-  const asked = [...(asker ? [asker] : []), ...(by ?? []).map((sender) => `${to.split("/")[0]}/${sender}`)];
+  const asked = [...new Set([...(asker ? [asker] : []), ...(by ?? []).map((sender) => `${to.split("/")[0]}/${sender}`)])];
   const answerAction = useAction((answer: unknown, reason?: string) => api.post("/api/questions/{id}", { path: { id }, body: { answer, reason } }).finally(inbox.reload), { inline: true });
   return (
     <div className="question stack" role="group" aria-label={t.kinds[kind]}>
