@@ -141,7 +141,7 @@ func TestEscapeSequencesNeverReachTheTerminal(t *testing.T) {
 	ui.send(fmt.Sprintf("@@think %[1]s @@plan %[1]s @@fail %[1]s %[1]s ", quoted) +
 		say("```"+hostile+"\n"+hostile+"\n```\n\n| a |\n|-|\n| "+hostile+" |\n\n&#27;[?1337h [link](https://example.com/&#27;]0;pwned&#7;)\n\n") +
 		"@@ask execute command=" + quoted + " @@error " + quoted)
-	ui.WaitFor("\n    "+shown, "[ ] "+shown, "│ "+shown, "\n␛[?1337h ", "? execute "+shown, "[y] yes")
+	ui.WaitFor("\n    "+shown, "[ ] "+shown, "│ "+shown, "\n␛[?1337h ", "\n? "+shown, "[y] yes")
 	ui.Type("y")
 	ui.WaitFor("Failed: ", idle)
 	for key, title := range map[byte]string{'r': "Runs", 't': "Conversations", 'y': "Copy"} {

@@ -33,7 +33,8 @@ func (h *turnHost) describe(request agent.Permission) description {
 	switch {
 	case request.Command != "":
 		d.format, d.detail, shown = trace.CommandFormat, request.Command, append(shown, request.Command)
-		if strings.Contains(d.title, request.Command) {
+		// Another kind of tool may have an argument named command. Its title says which tool it is.
+		if request.Effect == agent.Command && strings.Contains(d.title, request.Command) {
 			d.title = ""
 		}
 	case len(request.Edits) > 0:

@@ -31,8 +31,9 @@ func TestRequestsCanBeRead(t *testing.T) {
 			request agent.Permission
 			want    string
 		}{
+			{agent.Permission{Title: "db_drop", Command: "drop"}, "permission:\n`db_drop`\n\n```sh\ndrop\n```"},
 			{
-				agent.Permission{Title: "make all", Command: "make all", Input: `{"command": "make all", "cwd": "/etc"}`},
+				agent.Permission{Title: "make all", Effect: agent.Command, Command: "make all", Input: `{"command": "make all", "cwd": "/etc"}`},
 				"permission:\n`cwd: /etc`\n\n```sh\nmake all\n```\n\nReply",
 			},
 			{
