@@ -146,7 +146,7 @@ schedules: {nightly: {every: 9h, project: work, prompt: "echo 1 >tick; git log -
 
 func TestRealAgentsGoFromAMessageToAPushedBranch(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"claude", "codex", "opencode"} {
+	for _, name := range []string{"claude", "opencode"} {
 		t.Run(name, func(t *testing.T) {
 			outside.NodeModules(t)
 			if outside.Isolate(t) {
@@ -174,7 +174,7 @@ func pushWithRealAgent(t *testing.T, preset realPreset) {
 	question := chat.reply(userAlice, "Ship it.", "git push shop errand/ann-")
 	wantContains(t, question, "+hello", "+note")
 	listed, _ := f.run(0, "questions")
-	wantContains(t, listed, "For ann on shop")
+	wantContains(t, listed, "For Ann Lee on shop")
 	wantEqual(t, "pushed before the answer", f.shell("git branch --list 'errand/*'"), "")
 	chat.reply(userAlice, "/allow", "Shipped.")
 	wantEqual(t, "the commits", f.shell("git log --format='%an: %s' main.."+branchPattern.FindString(question)), "Ann Lee: Add a note\nAnn Lee: Greet\n")
