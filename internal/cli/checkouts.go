@@ -89,7 +89,9 @@ func checkoutsCommand(in *invocation) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return in.printResult(pruned, func() { fmt.Fprintf(in.out, "Folders removed: %d. Their work is kept.\n", pruned.Removed) })
+			return in.printResult(pruned, func() {
+				fmt.Fprintf(in.out, "Folders removed: %d. Their work is kept. A folder stays if it is in use, or has work that only it can hold.\n", pruned.Removed)
+			})
 		}
 		header := []string{"PROJECT", "BRANCH", "FOR", "USED", "LAST RUN", "WORK", "FOLDER"}
 		return printAll(in, c.Checkouts(ctx), "No checkouts. A conversation gets one when it has a project.", header, func(c client.Checkout) []string {

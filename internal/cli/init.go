@@ -49,7 +49,7 @@ func initCommand(in *invocation) *cobra.Command {
 			}{file, agents}, func() {
 				fmt.Fprintf(in.out, "Wrote %s.\n", file)
 				if project.Name != "" {
-					fmt.Fprintf(in.progress, "This repository is the project %s. Each conversation gets a checkout of its own, so your files are never touched.\n", project.Name)
+					fmt.Fprintf(in.progress, "This repository is the project %s. Each conversation gets a checkout of its own, so it never touches your files.\n", project.Name)
 				} else {
 					fmt.Fprintf(in.progress, "Agents can change only the folder %s. To give them a git repository, add it under projects.\n", dir)
 				}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -41,7 +42,7 @@ func runSource(r client.Run) string {
 func runTarget(r client.Run) string {
 	switch {
 	case r.Flow == "":
-		return r.Agent
+		return cmp.Or(r.Agent, r.Project)
 	case r.Version == 0:
 		return r.Flow + " (draft)"
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/app"
+	"errand/internal/engine/checkout"
 	"errand/internal/host/proc"
 )
 
@@ -67,6 +68,13 @@ func (in *invocation) runInSandbox(ctx context.Context, agent, checkoutID string
 	spec, err := app.AgentSandbox(cfg, agent, checkoutID, slog.DiscardHandler)
 	if err != nil {
 		return err
+	}
+	if checkoutID != "" {
+		hold, err := checkout.Hold(spec.Dir)
+		if err != nil {
+			return err
+		}
+		defer hold.Close()
 	}
 	spec.Argv, spec.Stderr = argv, in.progress
 	var out io.Writer = in.out

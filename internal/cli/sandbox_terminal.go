@@ -78,8 +78,14 @@ func hostTerminal(argv []string) error {
 	}
 	defer terminal.Close()
 	go func() { _, _ = io.Copy(resizer{terminal}, os.Stdin) }() // a program need not read its input
-	_, _ = io.Copy(os.Stdout, terminal)                         // it ends with an error when the program does
-	if exit, failed := errors.AsType[*exec.ExitError](program.Wait()); failed {
+	copied := make(chan struct{})
+	go func() { _, _ = io.Copy(os.Stdout, terminal); close(copied) }() // it ends with an error when the terminal closes
+	err = program.Wait()
+	select {
+	case <-copied:
+	case <-time.After(time.Second): // a program in the background still has the terminal
+	}
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 		return exitCodeError(max(exit.ExitCode(), 1))
 	}
 	return nil

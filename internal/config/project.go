@@ -111,7 +111,9 @@ func (d *decoder) resolveProjects(c *Config) {
 		resolve(&channel.Project, c.Project)
 	}
 	for _, schedule := range c.Schedules {
-		resolve(&schedule.Project, "")
+		if schedule.Flow == "" {
+			resolve(&schedule.Project, c.Project)
+		}
 	}
 	for _, trigger := range c.Triggers {
 		if strings.EqualFold(trigger.Project, NoProject) {

@@ -4,9 +4,12 @@ package openai_test
 
 import (
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"errand/internal/agent"
@@ -31,6 +34,25 @@ func TestRelayedConformance(t *testing.T) {
 	agenttest.Run(t, agenttest.Harness{New: func(t *testing.T) agent.Agent {
 		return relayed(t, settingsFor(openai.Defaults().API, openaitest.Start(t, conformanceScript).URL))
 	}})
+}
+
+func TestLargeRequestsDoNotEndTheRelay(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		n, _ := io.Copy(io.Discard, r.Body)
+		fmt.Fprintf(w, `{"choices": [{"message": {"content": "%d"}, "finish_reason": "stop"}]}`, n>>20)
+	}))
+	defer server.Close()
+	a := relayed(t, settingsFor(openai.Defaults().API, server.URL))
+	var group sync.WaitGroup
+	for _, mib := range []int{25, 25, 25, 25, 33} {
+		group.Go(func() {
+			if err := new(agenttest.Host).RunTurn(t.Context(), t, a, agent.Turn{Prompt: strings.Repeat("x", mib<<20)}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
 }
 
 func TestARelayTellsWhyAServerCannotBeReached(t *testing.T) {

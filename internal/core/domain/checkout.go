@@ -22,8 +22,8 @@ type Checkout struct {
 	// Copy identifies the folder that is up to date. Any other, such as an older one on another node, is made again.
 	Copy string `json:"copy"`
 
-	// Start is the state at Base, and Current the latest. Stored is the latest whose objects the database has,
-	// in StoredBytes bytes.
+	// Start has the files after the setup, and Base's commit as its Head. Current is the latest state. Stored is the
+	// latest whose objects the database has, in StoredBytes bytes.
 	Start       Snapshot `json:"start"`
 	Current     Snapshot `json:"current"`
 	Stored      Snapshot `json:"stored"`

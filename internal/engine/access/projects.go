@@ -47,8 +47,8 @@ func (r Rights) CheckProject(name string) error {
 	return errs.Refuse(errs.ErrForbidden, "project %s is not on offer to %s", name, r.Principal)
 }
 
-// checkProject returns a refusal unless a run's project is on offer where its person has started it.
-func (d *Directory) checkProject(p identity.Principal, origin run.Origin) error {
+// checkRunsProject returns a refusal unless a run's project is on offer where its person has started it.
+func (d *Directory) checkRunsProject(p identity.Principal, origin run.Origin) error {
 	if origin.Sender == "" {
 		origin.ReplyTo = nil
 	}

@@ -13,7 +13,7 @@ import (
 func (d *Directory) CheckRun(p identity.Principal, r *run.Run) error {
 	origin := r.Origin
 	if origin.Project != "" && r.Flow == "" && origin.Trigger == "" && !p.Can(identity.Administer) {
-		if err := d.checkProject(p, origin); err != nil {
+		if err := d.checkRunsProject(p, origin); err != nil {
 			return err
 		}
 	}

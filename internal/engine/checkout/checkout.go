@@ -35,6 +35,9 @@ type checkout struct {
 	pack []byte
 }
 
+// exists reports whether the checkout has been stored.
+func (c *checkout) exists() bool { return c.Version > 0 }
+
 func (c *checkout) root() string   { return filepath.Join(c.m.deps.Dir, c.Project, c.ID) }
 func (c *checkout) dir() string    { return filepath.Join(c.root(), c.Project) }
 func (c *checkout) marker() string { return filepath.Join(c.root(), markerName) }
@@ -61,7 +64,7 @@ func (c *checkout) workTree() git.WorkTree {
 // isHere reports whether this node has the checkout's files, complete and up to date.
 func (c *checkout) isHere() bool {
 	id, err := os.ReadFile(c.marker())
-	return err == nil && c.Version > 0 && string(id) == c.Copy
+	return err == nil && c.exists() && string(id) == c.Copy
 }
 
 func (c *checkout) note(format string, args ...any) {

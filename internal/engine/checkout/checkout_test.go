@@ -52,7 +52,9 @@ func TestANewCheckoutStartsFromTheLatestBase(t *testing.T) {
 	f.project.Setup = "mkdir build; git log -1 --format=%s >build/made; echo set up >>b.txt"
 	old, result := f.turn("old", "true")
 	f.equal("what the turn changed", len(result.Files), 0)
-	f.equal("the whole change", f.total("old"), "b.txt")
+	f.equal("the whole change", f.total("old"), "")
+	f.turn("pushed", "echo more >>a.txt")
+	f.equal("what is pushed", fmt.Sprint(must(f.push("pushed", "")).Paths()), "[a.txt]")
 
 	f.sh(f.repo, "echo new >c.txt; git add c.txt; git commit -qm second")
 	fresh, _ := f.turn("new", "test -f c.txt")
@@ -78,7 +80,8 @@ func TestNothingPlantedRunsOutsideTheSandbox(t *testing.T) {
 	must(u.End(t.Context(), 0, true))
 	f.turn("ann", "echo more >>a.txt; echo more >>nested/.gitattributes")
 	f.total("ann")
-	must(f.push("ann", ""))
+	_, err := f.push("ann", "")
+	f.fails(err, "nested is a git repository of its own")
 	must(f.undo("ann"))
 	if _, err := os.Stat(filepath.Join(u.Dir, "ran")); err != nil {
 		t.Errorf("nothing planted has run, so this test proves nothing: %v", err)
@@ -97,7 +100,7 @@ func TestNothingPlantedRunsOutsideTheSandbox(t *testing.T) {
 	}
 	must(u.End(t.Context(), 0, true))
 	must(f.Prune(t.Context(), true))
-	f.turn("ann", "test -f evil")
+	f.newNode().turn("ann", "test -f evil")
 	if entries := must(os.ReadDir(outside)); len(entries) > 0 {
 		t.Error("a planted program has run outside the sandbox")
 	}
@@ -110,7 +113,7 @@ func TestPushNeverReplacesOthersCommits(t *testing.T) {
 	_, err := f.push("ann", "")
 	f.equal("a push of nothing", err, ErrNothingToPush)
 
-	f.turn("ann", "echo 1 >one; git checkout -q main")
+	f.turn("ann", "git checkout -q main; git commit -q --allow-empty -m early; echo 1 >one")
 	first := must(f.push("ann", "My own words"))
 	branch := first.Branch
 	f.equal("the message", f.sh(f.repo, "git log -1 --format=%s "+branch), "My own words")
@@ -133,6 +136,11 @@ func TestPushNeverReplacesOthersCommits(t *testing.T) {
 	f.fails(err, "somebody else has pushed")
 	f.sh(f.repo, "git merge-base --is-ancestor "+theirs+" "+branch)
 	f.equal("the base", f.sh(f.repo, "git log --format=%s main"), "first")
+
+	f.sh(f.repo, "git checkout -q "+branch)
+	f.turn("ann", "git pull -q --no-rebase origin "+branch+"; echo 4 >four")
+	_, err = f.push("ann", "")
+	f.fails(err, "switch to another branch there")
 
 	f.turn("ann", "git checkout -q --orphan alone")
 	_, err = f.push("ann", "")
@@ -169,6 +177,29 @@ func TestWorkComesBackAfterRemoval(t *testing.T) {
 	if _, err := os.Stat(u.Dir); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("an expired checkout has left its folder: %v", err)
 	}
+}
+
+func TestAFolderStaysIfItHasWorkThatCannotBeSaved(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, shop)
+	const conflict = "git checkout -qb x; echo x >a.txt; git commit -qam x; git checkout -q -; echo y >a.txt; git commit -qam y; git merge x || git branch -D x"
+	for _, script := range []string{
+		"echo x >a.txt; git stash -q", "git checkout -qb x; git commit -qm x --allow-empty; git checkout -q -", conflict,
+		"git init -q app; echo x >app/x", "git init -q app; git -C app -c user.name=A -c user.email=a@example.com commit -qm x --allow-empty",
+	} {
+		f.turn(script, script)
+		f.Finish(script, "shop")
+		f.Close()
+		f.equal(script+": has its folder", must(f.Get(ID(script, "shop"))).Dir != "", true)
+	}
+	open, _ := f.turn("open", "true")
+	hold := must(Hold(open.Dir))
+	f.equal("removed with a terminal there", must(f.Prune(t.Context(), true)), 0)
+	hold.Close()
+	f.equal("removed afterwards", must(f.Prune(t.Context(), true)), 1)
+
+	_, err := f.newNode().push(conflict, "")
+	f.fails(err, "conflict marker")
 }
 
 func TestOnlyTheLatestCheckoutsKeepTheirFolders(t *testing.T) {
@@ -280,6 +311,8 @@ func TestUnusualRepositories(t *testing.T) {
 			f.equal("newly ignored", f.total("ann"), ".gitignore")
 			f.turn("ann", "git add -f build/out; git commit -qm forced")
 			f.equal("ignored, but committed", f.total("ann"), ".gitignore build/out")
+			f.turn("ann", "mkdir -p .git/info; echo own.env >>.git/info/exclude; echo x >own.env")
+			f.equal("excluded", f.total("ann"), ".gitignore build/out")
 		}},
 		"a nested repository with no commit": {shop, func(f *fixture) {
 			_, result := f.turn("ann", "git init -q sub; echo x >sub/x; echo 1 >one")

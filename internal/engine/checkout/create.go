@@ -45,15 +45,16 @@ func (c *checkout) create(ctx context.Context, author git.Author) (err error) {
 	if err != nil {
 		return err
 	}
-	if contents.IsConverted { // the start must have the files' exact bytes too
-		if _, err := c.record(ctx, domain.StepID{}); err != nil {
-			return err
-		}
-		c.Start = c.Current
-	}
 	c.describe(contents)
 	if err := c.runSetup(ctx); err != nil {
 		return err
+	}
+	// What the setup has changed is nobody's work, and the start must have the exact bytes of converted files.
+	if project, _ := c.m.project(c.Project); contents.IsConverted || project != nil && project.Setup != "" {
+		if _, err := c.record(ctx, domain.StepID{}); err != nil {
+			return err
+		}
+		c.Start.Tree, c.Start.Commit = c.Current.Tree, c.Current.Commit
 	}
 	return c.markComplete()
 }

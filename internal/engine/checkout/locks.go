@@ -47,5 +47,7 @@ func (l *locks) lock(ctx context.Context, name string) (unlock func(), err error
 	}
 }
 
-// addUsers changes the number of steps that use a checkout, and returns the new number.
-func (l *locks) addUsers(id string, n int) int { return l.update(id, 0, n).users }
+// users returns the number of steps that use a checkout.
+func (l *locks) users(id string) int { return l.update(id, 0, 0).users }
+
+func (l *locks) addUsers(id string, n int) { l.update(id, 0, n) }

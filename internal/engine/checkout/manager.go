@@ -7,7 +7,7 @@
 //	ID/author.d    who commits there
 //	ID/index.git   Errand's index of those files
 //	ID/saved.git   the checkout's snapshots, from which Errand computes diffs and pushes
-//	ID/copy.id     exists while the files are complete
+//	ID/copy.id     exists while the files are complete; a person's terminal there holds a lock on it
 //
 // The database has each checkout's state and its snapshots. So all of this is a cache, which any node can make again.
 package checkout
@@ -101,7 +101,7 @@ func ID(key, project string) string {
 	return fmt.Sprintf("%.10x", sha256.Sum256([]byte(key+"\x00"+project)))
 }
 
-// with locks a checkout, reads it and calls use. The checkout's Version is zero if it does not exist.
+// with locks a checkout, reads it and calls use. The checkout may not exist.
 func (m *Manager) with(ctx context.Context, id string, use func(*checkout) error) error {
 	unlock, err := m.locks.lock(ctx, id)
 	if err != nil {
@@ -119,7 +119,7 @@ func (m *Manager) with(ctx context.Context, id string, use func(*checkout) error
 // withExisting is like with, and refuses a checkout that does not exist.
 func (m *Manager) withExisting(ctx context.Context, id string, use func(*checkout) error) error {
 	return m.with(ctx, id, func(c *checkout) error {
-		if c.Version == 0 {
+		if !c.exists() {
 			return ErrNoCheckout
 		}
 		return use(c)

@@ -3,6 +3,7 @@ package checkout
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -11,6 +12,8 @@ import (
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
+
+	"github.com/gofrs/flock"
 )
 
 // An Info describes a checkout.
@@ -67,6 +70,12 @@ func (m *Manager) Open(ctx context.Context, id string, by identity.Person) (info
 
 // DirPattern matches the folder of every checkout. Each star stands for one name.
 func DirPattern(c *config.Config) string { return filepath.Join(c.Data, DirName, "*", "*", "*") }
+
+// Hold keeps the folder of a checkout from being removed, by any process, until the lock is closed.
+func Hold(dir string) (io.Closer, error) {
+	lock := flock.New(filepath.Join(dir, "..", markerName), flock.SetFlag(os.O_RDONLY))
+	return lock, lock.RLock()
+}
 
 // FindDir returns the folder of a checkout, for a command that runs without a server.
 func FindDir(c *config.Config, id string) (string, error) {

@@ -10,6 +10,8 @@ import (
 
 	"errand/internal/core/errs"
 	"errand/internal/host/sandbox"
+
+	"github.com/gofrs/flock"
 )
 
 // Finish removes, in the background, the folder of a checkout whose run or pass has ended. If the checkout was never
@@ -17,10 +19,11 @@ import (
 func (m *Manager) Finish(key, project string) {
 	m.background.Go(func() {
 		err := m.withExisting(context.Background(), ID(key, project), func(c *checkout) error {
-			if c.Current.Commit == c.Start.Commit && c.Working.Run == "" {
+			removed, err := c.saveAndRemoveFiles(context.Background())
+			if removed && c.Current.Commit == c.Start.Commit {
 				return c.delete()
 			}
-			return c.saveAndRemoveFiles(context.Background())
+			return err
 		})
 		if err != nil && !errors.Is(err, ErrNoCheckout) {
 			m.deps.Log.Warn("cannot remove the checkout of an ended run", "project", project, "error", err)
@@ -28,17 +31,27 @@ func (m *Manager) Finish(key, project string) {
 	})
 }
 
-// saveAndRemoveFiles keeps the latest state as a ref, and only then removes the files.
-func (c *checkout) saveAndRemoveFiles(ctx context.Context) error {
+// saveAndRemoveFiles keeps the latest state as a ref, and only then removes the files. They stay if they hold work
+// that cannot be saved.
+func (c *checkout) saveAndRemoveFiles(ctx context.Context) (removed bool, err error) {
 	if err := c.sync(ctx); err != nil {
-		return err
+		return false, err
+	}
+	if c.isHere() {
+		ctx, cancel := withGitTimeout(ctx)
+		defer cancel()
+		if unsaved, err := c.workTree().Unsaved(ctx, c.Start.Tree); err != nil || unsaved != "" {
+			c.m.deps.Log.Info("an idle checkout keeps its folder, because Errand cannot save all of its work", "folder", c.dir(), "work", unsaved)
+			return false, err
+		}
 	}
 	if c.saved().HasPack(c.Current.Commit) {
 		if err := c.saved().Keep(c.Current.Commit); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return c.removeFiles()
+	err = c.removeFiles()
+	return err == nil, err
 }
 
 func (c *checkout) delete() error {
@@ -50,7 +63,15 @@ func (c *checkout) delete() error {
 
 func (c *checkout) isInUse() bool {
 	status, err := c.m.deps.Runs.Status(c.LastRun)
-	return c.m.locks.addUsers(c.ID, 0) > 0 || !status.Ended() && !errors.Is(err, errs.ErrNotFound)
+	return c.m.locks.users(c.ID) > 0 || !status.Ended() && !errors.Is(err, errs.ErrNotFound)
+}
+
+// isOpen reports whether a person has a terminal in the checkout. See Hold.
+func (c *checkout) isOpen() bool {
+	lock := flock.New(c.marker(), flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	isFree, err := lock.TryLock()
+	return err == nil && !isFree
 }
 
 // A folder is the place of one checkout on this node.
@@ -95,16 +116,16 @@ func (m *Manager) trim(name string) {
 // removeIfIdle removes a checkout's files, or the whole folder if its checkout does not exist.
 func (m *Manager) removeIfIdle(ctx context.Context, f folder) (removed bool, err error) {
 	err = m.with(ctx, f.id, func(c *checkout) error {
-		if c.Version == 0 {
+		if !c.exists() {
 			return sandbox.RemoveAll(f.root)
 		}
-		if files, _ := os.ReadDir(c.dir()); len(files) == 0 || c.isInUse() {
+		if files, _ := os.ReadDir(c.dir()); len(files) == 0 || c.isInUse() || c.isOpen() {
 			return nil
 		}
-		removed = true
-		return c.saveAndRemoveFiles(ctx)
+		removed, err = c.saveAndRemoveFiles(ctx)
+		return err
 	})
-	return removed && err == nil, err
+	return removed, err
 }
 
 // Prune removes the files of the checkouts that have been idle for their project's keep, or of all idle ones.
@@ -140,7 +161,7 @@ func (m *Manager) Expire(ctx context.Context, retention time.Duration) (count in
 		for _, stored := range page {
 			after = stored.ID
 			err = errors.Join(err, m.with(ctx, stored.ID, func(c *checkout) error {
-				if c.Version != stored.Version || c.isInUse() {
+				if c.Version != stored.Version || c.isInUse() || c.isOpen() {
 					return nil
 				}
 				count++

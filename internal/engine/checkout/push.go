@@ -3,7 +3,9 @@ package checkout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"errand/internal/core/domain"
@@ -57,26 +59,61 @@ func (u *Use) PreparePush(ctx context.Context, message string, maxPatch int) (pu
 		if push.subject, err = c.saved().Subject(ctx, push.Commit); err != nil {
 			return err
 		}
-		return c.checkLFS(ctx, push)
+		return errors.Join(c.checkLFS(ctx, push), c.checkNested(ctx, push))
 	})
 	return push, err
 }
 
-// commit commits the files that differ from the checkout's HEAD. That commit is no step's change.
+// commit commits the files that differ from the checkout's HEAD.
 func (c *checkout) commit(ctx context.Context, message string) error {
 	ctx, cancel := withGitTimeout(ctx)
 	defer cancel()
-	changed, err := c.saved().Diff(ctx, cmp.Or(c.Current.Head, git.EmptyTree), c.Current.Tree, 0)
-	if err != nil || len(changed.Files) == 0 {
+	paths, err := c.uncommitted(ctx)
+	if err != nil || len(paths) == 0 {
 		return err
 	}
-	if err := c.workTree().Commit(ctx, cmp.Or(message, "Change "+listPaths(changed.Paths()))); err != nil {
+	if err := c.workTree().Commit(ctx, cmp.Or(message, "Change "+listPaths(paths)), paths); err != nil {
 		return fmt.Errorf("commit the changes: %w", err)
 	}
+	parent := c.Current.Head
 	if _, err := c.record(ctx, domain.StepID{}); err != nil {
 		return err
 	}
+	// This commit goes with those that it follows, so that it does not stop their undo.
+	for i := range c.Changes {
+		if change := &c.Changes[i]; change.After.Head == parent && change.Before.Head != parent {
+			change.After.Head = c.Current.Head
+		} else if change.After.Head == parent {
+			change.Before.Head, change.After.Head = c.Current.Head, c.Current.Head
+		}
+	}
 	return c.save()
+}
+
+// uncommitted lists the paths that differ from HEAD, without those that only the setup has changed.
+func (c *checkout) uncommitted(ctx context.Context) (paths []string, err error) {
+	changed := func(from, to string) map[string]bool {
+		found, failure := c.saved().ChangedPaths(ctx, cmp.Or(from, git.EmptyTree), cmp.Or(to, git.EmptyTree))
+		err = errors.Join(err, failure)
+		return found
+	}
+	bySetup, since, committed := changed(c.Start.Head, c.Start.Tree), changed(c.Start.Tree, c.Current.Tree), changed(c.Start.Head, c.Current.Head)
+	for path := range changed(c.Current.Head, c.Current.Tree) {
+		if !bySetup[path] || since[path] || committed[path] {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths, err
+}
+
+// checkNested refuses a repository inside the checkout that is no submodule. Git would push none of its files.
+func (c *checkout) checkNested(ctx context.Context, push Push) error {
+	nested, err := c.saved().NewGitlinks(ctx, push.From, push.To)
+	if len(nested) > 0 && !slices.Contains(push.Paths(), ".gitmodules") {
+		return errs.Refuse(errs.ErrConflict, "nothing was pushed, because %s is a git repository of its own; ask the agent to remove its .git, and to add its files", listPaths(nested))
+	}
+	return err
 }
 
 // checkLFS refuses a change to a file of Git LFS. Errand would push it without its content, or outside LFS.
@@ -120,7 +157,9 @@ func (u *Use) Push(ctx context.Context, push Push) error {
 			}
 			ctx, cancel := withNetworkTimeout(ctx)
 			defer cancel()
-			if err := c.saved().Push(ctx, remote, push.Commit, c.Branch, tip); err != nil {
+			if err := c.saved().Push(ctx, remote, push.Commit, c.Branch, tip); errors.Is(err, git.ErrCheckedOut) {
+				return errs.Refuse(errs.ErrConflict, "nothing was pushed, because %s is checked out in the project's folder; switch to another branch there, and push again", c.Branch)
+			} else if err != nil {
 				return fmt.Errorf("push %s: %w", c.Branch, err)
 			}
 		}

@@ -70,9 +70,16 @@ func (c *checkout) startUndo(ctx context.Context, by domain.StepID, byAgent bool
 	return c.save()
 }
 
-// undoTarget returns the state of the checkout without a change.
+// undoTarget returns the state of the checkout without a change. It keeps the commits that came later.
 func (c *checkout) undoTarget(ctx context.Context, change domain.Change) (target domain.Snapshot, err error) {
-	target = change.Before
+	switch {
+	case c.Current.Head == change.After.Head, change.After.Head == "": // empty: the turn deleted the repository
+		target = change.Before
+	case change.Before.Head == change.After.Head:
+		target = c.Current
+	default:
+		return target, errs.Refuse(errs.ErrConflict, "nothing was taken back, because somebody has committed since that turn; ask the agent to revert its part")
+	}
 	target.Tree, err = c.saved().Revert(ctx, c.Current.Tree, change.Before.Tree, change.After.Tree)
 	if conflict, found := errors.AsType[*git.ConflictError](err); found {
 		err = errs.Refuse(errs.ErrConflict, "nothing was taken back, because somebody has changed %s since that turn; ask the agent to revert its part", listPaths(conflict.Paths))

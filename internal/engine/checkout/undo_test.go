@@ -90,6 +90,22 @@ func TestUndoKeepsWhatAPersonChangedSince(t *testing.T) {
 	}
 }
 
+func TestUndoKeepsIgnoredFilesAndLaterCommits(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, shop)
+	f.turn("ann", "echo 1 >one; git add one; git commit -qm one")
+	u, _ := f.turn("ann", `printf 'data/\n*.env\n' >>.gitignore; mkdir src; echo key >'src/my [1].env'`)
+	f.sh(u.Dir, "mkdir data; echo rows >data/db; echo mine >mine; git add mine; git commit -qm mine")
+
+	f.equal("notes", len(must(f.undo("ann")).Notes), 0)
+	f.equal("what is left", f.sh(u.Dir, "cat .gitignore data/db src/*; git log -1 --format=%s; git status -s"), "build/\nrows\nkey\nmine")
+	_, result := f.turn("ann", "echo new >src/new")
+	f.equal("a new file beside an ignored one", fmt.Sprint(result.Paths()), "[src/new]")
+	must(f.undo("ann"))
+	_, err := f.undo("ann")
+	f.fails(err, "somebody has committed since")
+}
+
 func TestAnInterruptedUndoIsFinishedOnce(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, shop)

@@ -54,7 +54,7 @@ func (m *Manager) Begin(ctx context.Context, request Request) (*Use, error) {
 	err = m.with(ctx, u.ID, func(c *checkout) error {
 		c.progress, c.request = request.Progress, request
 		// A run keeps the state that it began with.
-		if c.Pull.Tip != "" && u.IsOnForge && c.LastRun != request.Step.Run && m.locks.addUsers(c.ID, 0) == 0 {
+		if c.Pull.Tip != "" && u.IsOnForge && c.LastRun != request.Step.Run && m.locks.users(c.ID) == 0 {
 			if err := c.followPull(ctx); err != nil {
 				return err
 			}
@@ -62,11 +62,11 @@ func (m *Manager) Begin(ctx context.Context, request Request) (*Use, error) {
 		name, author := m.author(ctx, request.Person)
 		c.Project, c.Person, c.LastRun, c.Used = request.Project, cmp.Or(c.Person, name), request.Step.Run, time.Now()
 		// After a restart, what is found is the step's own work.
-		mayHaveEdits := c.isHere() && m.locks.addUsers(c.ID, 0) == 0 && c.Working != request.Step
+		mayHaveEdits := c.isHere() && m.locks.users(c.ID) == 0 && c.Working != request.Step
 		if err := c.prepare(ctx, author, request.Release); err != nil {
 			return err
 		}
-		if mayHaveEdits || c.Version == 1 && project.Setup != "" {
+		if mayHaveEdits {
 			// This must not stop the step, which may be what repairs the checkout. End reports the error.
 			_, _ = c.record(ctx, c.Working)
 		}
@@ -87,12 +87,12 @@ func (m *Manager) Begin(ctx context.Context, request Request) (*Use, error) {
 
 // prepare makes sure that the checkout's files are here, and finishes an interrupted undo.
 func (c *checkout) prepare(ctx context.Context, author git.Author, release func()) error {
-	if c.Version == 0 {
+	if !c.exists() {
 		return c.create(ctx, author)
 	}
 	if c.isHere() {
 		// If the agent has damaged its repository, only a new folder can take the undo.
-		if err := c.finishUndo(ctx); err == nil || ctx.Err() != nil || c.m.locks.addUsers(c.ID, 0) > 1 {
+		if err := c.finishUndo(ctx); err == nil || ctx.Err() != nil || c.m.locks.users(c.ID) > 1 {
 			return err
 		}
 	}
@@ -123,7 +123,7 @@ func (u *Use) End(ctx context.Context, maxPatch int, wasTold bool) (result Resul
 		if err != nil {
 			return err
 		}
-		if c.Used = time.Now(); u.m.locks.addUsers(c.ID, 0) == 1 {
+		if c.Used = time.Now(); u.m.locks.users(c.ID) == 1 {
 			c.Working = domain.StepID{}
 		}
 		if wasTold {

@@ -49,9 +49,9 @@ func (a *attempt) runGit(ctx context.Context) run.Input {
 	result, err := a.gitOperation(ctx)
 	phrases, finish := a.checkoutPhrases(), run.Finish{Attempt: a.task.Attempt}
 	switch {
-	case a.isTurn && errors.Is(err, checkout.ErrNothingToUndo):
+	case errors.Is(err, checkout.ErrNothingToUndo):
 		result.reply.Text = phrases.NothingToUndo
-	case a.isTurn && errors.Is(err, checkout.ErrNothingToPush):
+	case errors.Is(err, checkout.ErrNothingToPush):
 		result.reply.Text = phrases.NothingToPush
 	case a.isTurn && a.isPublic() && errs.IsRefusal(err): // a failure's reason would not be shown there
 		result.reply.Text = a.job.runner.settings.Load().env.Phrases.Refused + "\n" + markdown.CodeBlock(err.Error())
@@ -151,8 +151,8 @@ func withoutHeaders(patch string) string {
 	for line := range strings.Lines(patch) {
 		if names, starts := strings.CutPrefix(line, "diff --git "); starts {
 			inHeader, line = true, names
-			if half := len(names) / 2; names[2:half-1] == names[half+2:len(names)-1] { // "a/NAME b/NAME\n"
-				line = names[half+2:]
+			if before, after, _ := strings.Cut(names, " b/"); before+"\n" == "a/"+after {
+				line = after
 			}
 			line = "=== " + line
 		}

@@ -78,6 +78,30 @@ func (d *Diff) readCounts(from *bufio.Reader) {
 	}
 }
 
+// ChangedPaths returns the set of paths that differ between two trees.
+func (r Repo) ChangedPaths(ctx context.Context, from, to string) (map[string]bool, error) {
+	paths := map[string]bool{}
+	if from == to {
+		return paths, nil
+	}
+	out, err := r.output(ctx, "diff-tree", "-r", "-z", "--name-only", from, to)
+	for _, path := range splitNUL(out) {
+		paths[path] = true
+	}
+	return paths, err
+}
+
+// NewGitlinks lists the paths that have become a link to another repository, as a submodule is.
+func (r Repo) NewGitlinks(ctx context.Context, from, to string) (paths []string, err error) {
+	out, err := r.output(ctx, "diff-tree", "-r", "-z", "--diff-filter=AT", from, to)
+	for fields := splitNUL(out); len(fields) >= 2; fields = fields[2:] { // ":OLD_MODE NEW_MODE …", and the path
+		if strings.Contains(fields[0], " 160000 ") {
+			paths = append(paths, fields[1])
+		}
+	}
+	return paths, err
+}
+
 // MaxPatch is the size limit of WritePatch, in bytes.
 const MaxPatch = 32 << 20
 

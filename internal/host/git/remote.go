@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -85,6 +86,9 @@ func (r Repo) DefaultBranch(ctx context.Context, of Remote) (string, error) {
 	return "", err
 }
 
+// ErrCheckedOut means that the remote is a working copy, and is on the branch.
+var ErrCheckedOut = errors.New("the branch is checked out")
+
 // Push moves a remote branch to a commit, but only if the branch is still at expected. An empty expected means
 // that the branch must not exist.
 func (r Repo) Push(ctx context.Context, to Remote, commit, branch, expected string) error {
@@ -93,6 +97,9 @@ func (r Repo) Push(ctx context.Context, to Remote, commit, branch, expected stri
 		"--force-with-lease="+ref+":"+expected, remoteName, commit+":"+ref)
 	push.sandbox = to.Sandbox
 	_, err := push.output(ctx, r.Procs)
+	if err != nil && strings.Contains(err.Error(), "(branch is currently checked out)") {
+		return ErrCheckedOut
+	}
 	return err
 }
 

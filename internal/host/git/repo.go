@@ -111,8 +111,10 @@ func (r Repo) Has(ctx context.Context, id string) bool {
 
 // MergeBase returns the latest commit that two commits both contain, or "" if there is none.
 func (r Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
-	if a == b || a == "" || b == "" {
-		return min(a, b), nil
+	if a == "" || b == "" {
+		return "", nil
+	} else if a == b {
+		return a, nil
 	}
 	base, err := r.output(ctx, "merge-base", a, b)
 	if hasCode(err, 1) {

@@ -10,6 +10,7 @@ import (
 
 	"errand/internal/core/domain"
 	"errand/internal/host/sandbox"
+	"errand/internal/text/redact"
 )
 
 //go:embed worktree.sh
@@ -73,8 +74,17 @@ func (w WorkTree) Restore(ctx context.Context, to domain.Snapshot) error {
 	return err
 }
 
-// Commit commits all changes in the folder's own repository, if there are any. It runs no hooks.
-func (w WorkTree) Commit(ctx context.Context, message string) error {
-	_, err := w.command("commit", message).output(ctx, w.Saved.Procs)
+// Commit commits the paths in the folder's own repository, if they have changed. It runs no hooks.
+func (w WorkTree) Commit(ctx context.Context, message string, paths []string) error {
+	commit := w.command("commit", message)
+	commit.input = strings.Join(paths, "\x00") + "\x00"
+	_, err := commit.output(ctx, w.Saved.Procs)
 	return err
+}
+
+// Unsaved names the work in the folder that no Snapshot holds, such as a stash, or returns "". Call it after Snapshot,
+// with the tree of the first one.
+func (w WorkTree) Unsaved(ctx context.Context, firstTree string) (string, error) {
+	out, err := w.command("unsaved", firstTree).output(ctx, w.Saved.Procs)
+	return redact.Excerpt(strings.ReplaceAll(out, "\n", ", "), 200), err
 }

@@ -7,6 +7,8 @@ own() { git --git-dir=.git -c core.hooksPath=/dev/null -c core.fsmonitor=false "
 # Exit code 1 means that some paths were left out, such as a file that cannot be read.
 add() { git add --all --ignore-errors || [ $? = 1 ]; }
 
+copy_excludes() { [ ! -f .git/info/exclude ] || cp .git/info/exclude "$GIT_DIR/info/exclude"; }
+
 # Makes the index have exactly those ignored files that the checkout's repository tracks.
 follow_ignore_rules() {
 	git ls-files -z --cached --ignored --exclude-standard | git update-index -z --force-remove --stdin
@@ -34,16 +36,26 @@ snapshot() {
 	printf '%s\n' "$commit" ${1:+"^$1"} | git pack-objects --quiet --revs --stdout
 }
 
+# keep_ignored TREE makes what is ignored now stay ignored under the rules of another tree. No snapshot has those
+# files, so they must not be deleted, and they must not be committed by surprise.
+keep_ignored() {
+	git ls-tree -z -r -t --name-only "$1" | tr '\0' '\n' >"$TMPDIR/tracked"
+	mkdir -p .git/info
+	git ls-files -z --others --ignored --exclude-standard --directory | tr '\0' '\n' | sed 's|/$||' >"$TMPDIR/listed"
+	# A folder is also listed if all its files are ignored. Only the paths that a rule matches count.
+	tr '\n' '\0' <"$TMPDIR/listed" | git check-ignore -z --stdin | tr '\0' '\n' |
+		grep -vxFf "$TMPDIR/tracked" | sed 's/[][*?\\ ]/\\&/g; s|^|/|' >>.git/info/exclude
+	copy_excludes
+}
+
 # restore TREE HEAD REF. It goes on past a file that it cannot write, which the next snapshot then shows.
 restore() {
+	git diff-index --cached --quiet "$1" -- '*.gitignore' || keep_ignored "$1"
 	# Files are deleted only once the old ignore rules are back, because those may cover a file that the tree lacks.
 	git read-tree --reset "$1"
 	git checkout-index --all --force --index || :
-	for _ in 1 2 3; do # deleting a .gitignore can reveal more files
-		add
-		[ "$(git write-tree)" != "$1" ] || break
-		git read-tree --reset -u "$1" || :
-	done
+	add
+	git read-tree --reset -u "$1" || :
 
 	rm -rf .git/index.lock .git/rebase-merge .git/rebase-apply .git/sequencer
 	[ -z "$3" ] || own symbolic-ref HEAD "$3"
@@ -55,15 +67,33 @@ restore() {
 	own reset --quiet
 }
 
-# commit MESSAGE commits every change, if there is any.
+is_merging() { [ -n "$(own ls-files --unmerged)" ] || [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; }
+
+# commit MESSAGE commits the paths on its input, each of which ends with a NUL.
 commit() {
-	if [ -n "$(own ls-files --unmerged)" ] || [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; then
+	if is_merging; then
 		echo 'a merge or a rebase is unfinished; ask the agent to finish it' >&2
 		exit 1
 	fi
-	own add --all
+	own update-index -z --add --remove --replace --stdin
+	if own diff --cached --check | grep 'conflict marker' >&2; then
+		echo 'ask the agent to resolve that conflict, or to commit the file itself' >&2
+		exit 1
+	fi
 	own diff --cached --quiet --ignore-submodules=dirty || own commit --quiet --no-gpg-sign --message "$1"
 }
 
+# unsaved TREE prints a line for each kind of work that a snapshot cannot hold. It takes the first snapshot's tree.
+unsaved() {
+	[ -z "$(own rev-parse --quiet --verify refs/stash)" ] || echo 'a stash'
+	[ -z "$(own rev-list -1 --branches --not --remotes HEAD -- 2>/dev/null)" ] || echo 'commits on another branch'
+	if is_merging || [ -f .git/MERGE_HEAD ]; then echo 'an unfinished merge'; fi
+	if git diff-index --cached "$1" | grep -q '^:...... 160000' || [ -n "$(git diff-files --ignore-submodules=none --name-only)" ]; then
+		echo 'a nested repository'
+	fi
+	[ -z "$(git ls-files --others --exclude-standard)" ] || echo 'files that git cannot add'
+}
+
 rm -f "$GIT_DIR/index.lock" # a killed git leaves it
+copy_excludes
 "$@"

@@ -5,15 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"errand/internal/host/proc"
+
+	"golang.org/x/sync/semaphore"
 )
 
-// idleTimeout is how long a relay stays after its last job.
-const idleTimeout = time.Minute
+const (
+	// idleTimeout is how long a relay stays after its last job.
+	idleTimeout = time.Minute
+	// maxBody is the size limit of a request through a relay. A keeper ends a process that leaves twice that unread.
+	maxBody = 32 << 20
+)
 
 // A Client has one relay for as long as it has work. It is safe for concurrent use.
 type Client struct {
@@ -74,8 +81,8 @@ func (c *Client) stopIfIdle() {
 	}
 }
 
-// Attach returns a job of an earlier Errand, or nil if no relay has it. Its first requests are not sent: they get
-// the responses to the requests that the job has made before, in order.
+// Attach returns a job of an earlier Errand, or nil if no relay has it. Its first request is not sent: it gets the
+// response to the job's last request, unless that is a refusal.
 func (c *Client) Attach(name string) *Job {
 	process := c.procs.Attach(name, nil)
 	if process == nil {
@@ -88,7 +95,7 @@ func (c *Client) Attach(name string) *Job {
 		r = c.adopt(process)
 	}
 	earlier := r.earlier[name]
-	if delete(r.earlier, name); len(earlier) == 0 {
+	if delete(r.earlier, name); earlier == nil {
 		return nil
 	}
 	return &Job{name: name, relay: r, earlier: earlier, onEnd: func() {}}
@@ -97,13 +104,15 @@ func (c *Client) Attach(name string) *Job {
 // adopt collects the responses of an inherited relay, and stops it after its last job. The caller holds c.mu.
 func (c *Client) adopt(process *proc.Process) *relay {
 	r := newRelay(process)
-	r.earlier, c.inherited[process] = map[string][]*exchange{}, r
+	r.earlier, c.inherited[process] = map[string]*exchange{}, r
 	for _, job := range process.InheritedJobs() {
-		for _, note := range job.Notes {
-			if id, err := strconv.ParseInt(note, 10, 64); err == nil { // otherwise the job is of another kind of agent
-				r.exchanges[id] = newExchange(id)
-				r.earlier[job.Name] = append(r.earlier[job.Name], r.exchanges[id])
-			}
+		if len(job.Notes) == 0 {
+			continue
+		}
+		// Any other note is of a request that was sent directly, or of another kind of agent.
+		if id, err := strconv.ParseInt(job.Notes[len(job.Notes)-1], 10, 64); err == nil {
+			r.exchanges[id] = newExchange(id)
+			r.earlier[job.Name] = r.exchanges[id]
 		}
 	}
 	go r.read()
@@ -122,8 +131,10 @@ func (c *Client) adopt(process *proc.Process) *relay {
 // A relay is Errand's side of one relay process.
 type relay struct {
 	process *proc.Process
-	// earlier holds the exchanges of the inherited jobs that nobody has attached to. The Client's lock guards it.
-	earlier map[string][]*exchange
+	// earlier holds the last exchange of each inherited job that nobody has attached to. The Client's lock guards it.
+	earlier map[string]*exchange
+	// unread counts the bytes of the large requests that the process has not read yet.
+	unread *semaphore.Weighted
 
 	mu        sync.Mutex
 	lastID    int64
@@ -131,7 +142,8 @@ type relay struct {
 }
 
 func newRelay(process *proc.Process) *relay {
-	return &relay{process: process, exchanges: map[int64]*exchange{}, lastID: time.Now().UnixMicro()} // above any earlier id
+	lastID := time.Now().UnixMicro() // above any earlier id
+	return &relay{process: process, unread: semaphore.NewWeighted(maxBody), exchanges: map[int64]*exchange{}, lastID: lastID}
 }
 
 var errEnded = errors.New("the process that held the request has ended")
@@ -149,10 +161,11 @@ func (r *relay) read() {
 			e.add(kind, payload)
 		}
 	}
+	ended := fmt.Errorf("%w (%s)", errEnded, r.process.Stop().Status)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, e := range r.exchanges {
-		e.fail(errEnded)
+		e.fail(ended)
 	}
 	r.exchanges = nil
 }
@@ -164,7 +177,14 @@ func (r *relay) hasEnded() bool {
 }
 
 // send starts an exchange, and notes its id with the job in the same step.
-func (r *relay) send(job string, outgoing request) (*exchange, error) {
+func (r *relay) send(ctx context.Context, job string, outgoing request) (*exchange, error) {
+	isLarge := outgoing.Size > largeBody
+	if isLarge {
+		if err := r.unread.Acquire(ctx, int64(outgoing.Size)); err != nil {
+			return nil, context.Cause(ctx)
+		}
+		defer r.unread.Release(int64(outgoing.Size))
+	}
 	r.mu.Lock()
 	if r.exchanges == nil {
 		r.mu.Unlock()
@@ -174,7 +194,10 @@ func (r *relay) send(job string, outgoing request) (*exchange, error) {
 	e := newExchange(r.lastID)
 	r.exchanges[e.id], outgoing.ID = e, e.id
 	r.mu.Unlock()
-	err := r.process.SendJob(job, strconv.FormatInt(e.id, 10), append(encode(outgoing), '\n'))
+	err := r.process.SendJob(job, strconv.FormatInt(e.id, 10), slices.Concat(encode(outgoing), []byte{'\n'}, outgoing.body))
+	if err == nil && isLarge {
+		_ = e.await(context.WithoutCancel(ctx), func() bool { return e.isTaken }) // the caller sees an early end
+	}
 	if err != nil {
 		r.close(e)
 	}

@@ -16,9 +16,11 @@ type exchange struct {
 	id      int64
 	changed chan struct{}
 
-	mu     sync.Mutex
-	head   *head
-	unread bytes.Buffer
+	mu sync.Mutex
+	// isTaken means that the relay has read the request.
+	isTaken bool
+	head    *head
+	unread  bytes.Buffer
 	// err is set at the end. It is io.EOF if the response is complete.
 	err       error
 	connected bool
@@ -31,6 +33,8 @@ func newExchange(id int64) *exchange {
 func (e *exchange) add(kind byte, payload []byte) {
 	e.update(func() {
 		switch {
+		case kind == partTaken:
+			e.isTaken = true
 		case kind == partHead:
 			e.err = json.Unmarshal(payload, &e.head)
 		case kind == partData && e.unread.Len() > maxUnread:

@@ -13,8 +13,8 @@ type Job struct {
 	name  string
 	relay *relay
 	onEnd func()
-	// earlier holds the exchanges from before a restart that no request has taken yet.
-	earlier []*exchange
+	// earlier is the last exchange from before a restart, until a request takes it.
+	earlier *exchange
 	isLost  bool
 }
 
@@ -30,8 +30,8 @@ func (j *Job) IsLost() bool { return j.isLost }
 
 // End says that the job makes no more requests.
 func (j *Job) End() {
-	for _, e := range j.earlier {
-		j.relay.close(e)
+	if j.earlier != nil {
+		j.relay.close(j.earlier)
 	}
 	j.onEnd()
 }
@@ -44,6 +44,12 @@ func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
 	ctx := r.Context()
 	j, _ := ctx.Value(jobKey{}).(*Job)
 	if j == nil {
+		return t.Direct.RoundTrip(r)
+	}
+	if r.ContentLength > maxBody && j.earlier == nil { // after a restart, this job is found to have begun, and to be lost
+		if err := j.relay.process.SendJob(j.name, "direct", nil); err != nil {
+			return nil, err
+		}
 		return t.Direct.RoundTrip(r)
 	}
 	e, err := j.start(r)
@@ -68,15 +74,24 @@ func (j *Job) start(r *http.Request) (e *exchange, err error) {
 	outgoing := request{Method: r.Method, URL: r.URL.String(), Header: r.Header}
 	if r.Body != nil {
 		defer r.Body.Close()
-		if outgoing.Body, err = io.ReadAll(r.Body); err != nil {
+		if outgoing.body, err = io.ReadAll(r.Body); err != nil {
 			return nil, err
 		}
+		outgoing.Size = len(outgoing.body)
 	}
-	if len(j.earlier) > 0 {
-		e, j.earlier = j.earlier[0], j.earlier[1:]
-		return e, nil
+	if e, j.earlier = j.earlier, nil; e != nil {
+		// A refusal may have been for another form of this request, and it costs nothing to get it again.
+		var isRefusal bool
+		_ = e.await(r.Context(), func() bool { // the caller sees an error
+			isRefusal = e.head != nil && e.head.Status >= http.StatusBadRequest
+			return e.head != nil
+		})
+		if !isRefusal {
+			return e, nil
+		}
+		j.relay.close(e)
 	}
-	return j.relay.send(j.name, outgoing)
+	return j.relay.send(r.Context(), j.name, outgoing)
 }
 
 func (j *Job) check(err error) error {

@@ -49,10 +49,13 @@ func serve(in io.Reader, out io.Writer, transport *http.Transport) {
 	}()
 
 	var cancels sync.Map
-	for requests := json.NewDecoder(in); ; {
-		var r request
-		if requests.Decode(&r) != nil {
+	for requests := bufio.NewReader(in); ; {
+		r, err := readRequest(requests)
+		if err != nil {
 			return
+		}
+		if r.Size > largeBody {
+			lines <- appendPart(nil, partTaken, r.ID, nil)
 		}
 		if r.URL == "" {
 			if cancel, found := cancels.Load(r.ID); found {
@@ -74,9 +77,21 @@ func serve(in io.Reader, out io.Writer, transport *http.Transport) {
 	}
 }
 
+func readRequest(from *bufio.Reader) (r request, err error) {
+	line, err := from.ReadBytes('\n')
+	if err == nil {
+		err = json.Unmarshal(line, &r)
+	}
+	if err == nil {
+		r.body = make([]byte, r.Size)
+		_, err = io.ReadFull(from, r.body)
+	}
+	return r, err
+}
+
 // forward makes one request, and sends the head and the data of its response.
 func forward(ctx context.Context, transport http.RoundTripper, r request, send func(kind byte, payload []byte)) error {
-	outgoing, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
+	outgoing, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.body))
 	if err != nil {
 		return errors.New("the URL is not valid") // the error would quote it, with any credential
 	}

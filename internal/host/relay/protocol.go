@@ -1,7 +1,7 @@
 // Package relay sends HTTP requests from a child process, so that a keeper holds their responses while Errand restarts.
 //
-// Errand starts its own binary with the argument Name. It writes one request to that process as each line of JSON, and
-// reads a line for each part of a response. The next release attaches to this one's relay, so add only fields and
+// Errand starts its own binary with the argument Name. It writes each request to that process as a line of JSON and
+// the body, and reads a line for each part of a response. The next release attaches to this one's relay, so add only fields and
 // kinds that the other side can ignore.
 package relay
 
@@ -24,15 +24,21 @@ type request struct {
 	Method string      `json:"method,omitempty"`
 	URL    string      `json:"url,omitempty"`
 	Header http.Header `json:"header,omitempty"`
-	Body   []byte      `json:"body,omitempty"`
+	// Size is the length of the body.
+	Size int `json:"size,omitempty"`
+	body []byte
 }
 
 // The kinds of part in a response. The payload of a head and of an end is JSON.
 const (
-	partHead = 'h'
-	partData = 'd'
-	partEnd  = 'e'
+	// partTaken says that the relay has read a request of more than largeBody bytes.
+	partTaken = 't'
+	partHead  = 'h'
+	partData  = 'd'
+	partEnd   = 'e'
 )
+
+const largeBody = 16 << 10
 
 type head struct {
 	Status int         `json:"status"`

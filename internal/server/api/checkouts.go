@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"net/http"
@@ -14,7 +15,6 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/engine/checkout"
-	"errand/internal/host/git"
 	"errand/internal/server/auth"
 )
 
@@ -39,18 +39,33 @@ type stepParams struct {
 	Step string `query:"step" maxLength:"1000" doc:"Only this step and the steps inside it, such as each[2] for one pass."`
 }
 
-// eventsOfSteps returns the events of one type from the chosen steps, without their patches.
+// passOf returns the path of the innermost pass that has a step, or else that of the step.
+func passOf(step string) string { return cmp.Or(step[:strings.LastIndexByte(step, ']')+1], step) }
+
+// eventsOfSteps returns the events of one type from the chosen steps, without their patches. They must all be about
+// one checkout.
 func (h checkoutHandler) eventsOfSteps(in *stepParams, kind trace.Type) (found []trace.Event, err error) {
+	if _, err := h.Runs.Status(in.ID); err != nil {
+		return nil, err
+	}
+	isKnown := in.Step == ""
 	for after, more := int64(0), true; more && err == nil; {
 		var events []trace.Event
 		events, err = h.Events.List(in.ID, after, eventsPerRead)
 		more = len(events) == eventsPerRead
 		for _, e := range events {
 			rest, isInside := strings.CutPrefix(e.Step, in.Step)
-			if after, e.Result = e.Seq, ""; e.Type == kind && isInside && (in.Step == "" || rest == "" || rest[0] == '.' || rest[0] == '[') {
+			isInside = isInside && (in.Step == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+			if after, e.Result, isKnown = e.Seq, "", isKnown || isInside; e.Type == kind && isInside {
 				found = append(found, e)
 			}
 		}
+	}
+	if err == nil && !isKnown {
+		return nil, errs.Refuse(errs.ErrNotFound, "run %s has no step %q; `errand show %[1]s` lists its steps", in.ID, in.Step)
+	}
+	if i := slices.IndexFunc(found, func(e trace.Event) bool { return e.ID != found[0].ID }); i >= 0 {
+		return nil, errs.Refuse(errs.ErrInvalid, "run %s has several checkouts; name a step or a pass, such as %s", in.ID, passOf(found[i].Step))
 	}
 	return found, err
 }
@@ -60,34 +75,16 @@ type diffResponse struct {
 	Body        []byte
 }
 
-// diff joins the changes of a run's steps into one patch for each checkout.
+// diff joins the changes of a run's steps into one patch.
 func (h checkoutHandler) diff(ctx context.Context, in *stepParams) (*diffResponse, error) {
 	events, err := h.eventsOfSteps(in, trace.Diff)
-	if err != nil {
-		return nil, err
-	}
-	type span struct{ from, to string }
-	var ids []string
-	spans := map[string]span{}
-	for _, e := range events {
-		from, to, _ := strings.Cut(e.Input, "..")
-		if earlier, found := spans[e.ID]; found {
-			from = earlier.from
-		} else {
-			ids = append(ids, e.ID)
-		}
-		spans[e.ID] = span{from, to}
-	}
 	var patch strings.Builder
-	for _, id := range ids {
-		if patch.Len() > git.MaxPatch {
-			return nil, errs.Refuse(errs.ErrTooLarge, "the diff is over the limit of %d MiB; ask for one step", git.MaxPatch>>20)
-		}
-		if err := h.Checkouts.WritePatch(ctx, id, spans[id].from, spans[id].to, &patch); err != nil {
-			return nil, err
-		}
+	if err == nil && len(events) > 0 {
+		from, _, _ := strings.Cut(events[0].Input, "..")
+		_, to, _ := strings.Cut(events[len(events)-1].Input, "..")
+		err = h.Checkouts.WritePatch(ctx, events[0].ID, from, to, &patch)
 	}
-	return &diffResponse{diffType, []byte(h.Redactor.String(patch.String()))}, nil
+	return &diffResponse{diffType, []byte(h.Redactor.String(patch.String()))}, err
 }
 
 func (h checkoutHandler) open(ctx context.Context, in *stepParams) (*response[client.OpenedCheckout], error) {
@@ -97,11 +94,7 @@ func (h checkoutHandler) open(ctx context.Context, in *stepParams) (*response[cl
 	} else if len(events) == 0 {
 		return nil, errs.Refuse(errs.ErrNotFound, "run %s has not worked in a checkout; `errand checkouts` lists the runs that have", in.ID)
 	}
-	last := events[len(events)-1]
-	if events[0].ID != last.ID {
-		return nil, errs.Refuse(errs.ErrInvalid, "run %s has several checkouts; name a step, such as %s", in.ID, last.Step)
-	}
-	info, err := h.Checkouts.Open(ctx, last.ID, auth.Principal(ctx).Person)
+	info, err := h.Checkouts.Open(ctx, events[0].ID, auth.Principal(ctx).Person)
 	if err != nil {
 		return nil, err
 	}

@@ -90,7 +90,7 @@ func (s *scope) addSchedule(_ context.Context, in directScheduleInput) (string, 
 
 // storeSchedule stores a schedule. During a turn, it prompts the same agent and reports to the same chat.
 func (s *scope) storeSchedule(spec config.Schedule) (schedule.View, error) {
-	if s.turn != nil {
+	if spec.Project = s.rights.Project(""); s.turn != nil {
 		spec.Agent, spec.To, spec.Project = s.turn.Agent, "", s.origin.Project
 	}
 	switch {

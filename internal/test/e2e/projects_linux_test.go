@@ -129,7 +129,7 @@ func TestInitInARepository(t *testing.T) {
 	_, stderr := f.run(0, "init")
 	wantContains(t, stderr, "the project work")
 	f.write("errand.yaml", strings.Replace(f.read("errand.yaml"), "agents:\n", shellAgent, 1)+`
-schedules: {nightly: {every: 9h, project: work, prompt: "echo 1 >tick; git log --format=%s"}}`)
+schedules: {nightly: {every: 9h, prompt: "echo 1 >tick; git log --format=%s"}}`)
 
 	r := runJSON[client.Run](f, 0, "ask", "echo new >new.txt; git log --format=%s")
 	wantEqual(t, "the run", client.OutputText(r.Output)+" "+r.Project+": "+r.Changes, "Begin work: 1 file, +1 −0")
