@@ -25,9 +25,9 @@ func configWarnings(current *snapshot, flows *flowrepo.Repo, people []domain.Per
 	}
 	needOffers := func(who string, offers []string) {
 		for _, offer := range offers {
-			if _, isAgent := current.agents[offer]; !isAgent {
+			if _, isAgent := current.agents[offer]; !isAgent && current.config.Projects[offer] == nil {
 				if _, err := flows.Find(offer); err != nil {
-					warn("%s offers %q, which is neither an enabled agent nor a published flow", who, offer)
+					warn("%s offers %q, which is not an enabled agent, a published flow or a project", who, offer)
 				}
 			}
 		}

@@ -27,12 +27,12 @@ func (d *decoder) findForge(c *Config, name *string) ForgeSettings {
 	return forge
 }
 
-// ProjectOf returns the default project for a chat on a channel, or "". On a forge, chat may be just a repository, and the
-// default is the project on offer that has the chat's repository, if there is one.
+// ProjectOf returns the default project for a chat on a channel, or for no channel. It may be "". On a forge, chat may be just
+// a repository, and the default is the project on offer that has the chat's repository, if there is one.
 func (c *Config) ProjectOf(channel, chat string) string {
 	rules := c.Channels[channel]
 	if rules == nil {
-		return ""
+		return c.Project
 	}
 	repo, _, _ := strings.Cut(strings.Replace(chat, "!", "#", 1), "#")
 	for _, name := range append([]string{rules.Project}, rules.Offers...) {

@@ -142,7 +142,7 @@ language: ZH
 	equal(t, []string{a.Agent, a.Placeholder, a.SendRate, a.OnUnknown}, []string{"编码", "正在处理…", "platform", "repeat"})
 	equal(t, a.Settings.(*botSettings).Pace.Burst, 3)
 	equal(t, *c.Channels["b"], config.Channel{
-		Kind: "bot", Agent: "echo", Allow: []string{"*"}, Pairing: true, Busy: "queue", SendRate: "unlimited", OnUnknown: "hold",
+		Kind: "bot", Agent: "echo", Allow: []string{"*"}, Pairing: true, Stream: true, Busy: "queue", SendRate: "unlimited", OnUnknown: "hold",
 		Settings: &botSettings{Token: "2:two", URL: "https://bot.test"},
 	})
 }
