@@ -104,7 +104,7 @@ func parse(script string) *syntax.File {
 	if len(script) > maxLine || strings.Count(script, "(")+strings.Count(script, "{") > maxBrackets {
 		return nil
 	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(script), "")
 	if err != nil {
 		return nil
 	}

@@ -22,7 +22,7 @@ var (
 // quoted text or a here-document, in which the shell expands nothing. Any other line is returned unchanged.
 func withoutMessages(line string) string {
 	file := parse(line)
-	if file == nil || len(file.Stmts) != 1 {
+	if file == nil || len(file.Stmts) != 1 || isAmbiguous(line, file) {
 		return line
 	}
 	statement := file.Stmts[0]
@@ -42,6 +42,20 @@ func withoutMessages(line string) string {
 		return line
 	}
 	return plain
+}
+
+// unusualText matches a control character, and a backslash that joins two lines inside a word.
+var unusualText = regexp.MustCompile(`[\x00-\x08\x0b-\x1f]|(^|[^ ])\\\n`)
+
+// isAmbiguous reports whether a shell may find a command in a line where the parser finds none. They differ about
+// carriage returns, about where a comment ends, and about "$" and "(" on two joined lines.
+func isAmbiguous(line string, file *syntax.File) bool {
+	for node := range syntax.Preorder(file) {
+		if _, isComment := node.(*syntax.Comment); isComment {
+			return true
+		}
+	}
+	return unusualText.MatchString(line)
 }
 
 // plainCall returns the command of a statement that does nothing else, apart from its redirections.

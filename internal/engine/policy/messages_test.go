@@ -21,6 +21,13 @@ func TestAMessageIsNotACommand(t *testing.T) {
 		"git commit --file=- <<EOF\nFix (a) & b\nEOF\n":                                  policy.Allow,
 		"git commit -m \"fix(cart): a; b\n\nMore.\" -m '$(id)'":                          policy.Allow,
 		"gh pr create --title 'Fix (a)' --body \"$(cat <<'EOF'\n" + message + "EOF\n)\"": policy.Allow,
+		"git commit -a \\\n  -m \"Fix (a)\n\n# Notes\nSee #12.\"":                        policy.Allow,
+
+		// In each of these, bash runs id.
+		"git commit -m a \\\r\nid":    policy.Ask,
+		"git commit -m a \r#; id":     policy.Ask,
+		"git commit -m a # b \\\nid":  policy.Ask,
+		"git commit -m \"$\\\n(id)\"": policy.Ask,
 
 		"git commit -m 'Fix (a)' --amend":                           policy.Ask,
 		"git commit -F - <<EOF\n$(id)\nEOF":                         policy.Ask,
