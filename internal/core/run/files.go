@@ -29,6 +29,9 @@ type File struct {
 	Sent bool `json:"sent,omitempty"`
 }
 
+// IsResult reports whether a step has kept or sent the file.
+func (f File) IsResult() bool { return f.Step != "" || f.Sent }
+
 // storedName returns the last three elements of a stored file's path, which are the same on every node.
 func storedName(path string) string {
 	parts := strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' })

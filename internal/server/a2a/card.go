@@ -12,10 +12,10 @@ import (
 
 const textType, jsonType = "text/plain", "application/json"
 
-func (e *endpoint) card(r *http.Request) *sdk.AgentCard {
+func (e *endpoint) card() *sdk.AgentCard {
 	card := &sdk.AgentCard{
 		Name: e.name, Version: e.Version,
-		SupportedInterfaces:  []*sdk.AgentInterface{sdk.NewAgentInterface(e.baseURL(r)+"/a2a/"+url.PathEscape(e.name), sdk.TransportProtocolJSONRPC)},
+		SupportedInterfaces:  []*sdk.AgentInterface{sdk.NewAgentInterface(e.base+"/a2a/"+url.PathEscape(e.name), sdk.TransportProtocolJSONRPC)},
 		Capabilities:         sdk.AgentCapabilities{Streaming: true},
 		SecuritySchemes:      sdk.NamedSecuritySchemes{"token": sdk.HTTPAuthSecurityScheme{Scheme: "Bearer"}},
 		SecurityRequirements: sdk.SecurityRequirementsOptions{{"token": {}}},
@@ -25,6 +25,9 @@ func (e *endpoint) card(r *http.Request) *sdk.AgentCard {
 		card.Description, card.Version = cmp.Or(f.Description, "Runs the flow "+f.Name+"."), strconv.Itoa(e.entry.Version)
 		card.DefaultInputModes, card.DefaultOutputModes = []string{jsonType, textType}, []string{jsonType, textType}
 		skill.Description, skill.Tags = card.Description, []string{"flow"}
+		if f.TakesFiles {
+			card.DefaultInputModes = append(card.DefaultInputModes, "*/*")
+		}
 		if f.Inputs != nil { // A card has no field for a schema, and it is a model that reads the description.
 			skill.Description += "\n\nSend one JSON object that fits this JSON Schema: " + string(f.Inputs.JSON)
 		}
@@ -38,8 +41,8 @@ func (e *endpoint) card(r *http.Request) *sdk.AgentCard {
 }
 
 // baseURL returns the address at which the client has reached the server.
-func (e *endpoint) baseURL(r *http.Request) string {
-	if public := e.Access.Config().URL; public != "" {
+func (d *Deps) baseURL(r *http.Request) string {
+	if public := d.Access.Config().URL; public != "" {
 		return strings.TrimSuffix(public, "/")
 	}
 	if r.Header.Get("X-Forwarded-Proto") == "https" {

@@ -54,6 +54,8 @@ type endpoint struct {
 	unsupported
 	by                identity.Principal
 	name, traceParent string
+	// base is the server's address. project is the one that the principal's conversations work on.
+	base, project string
 	// Either agent or entry.Flow is set.
 	agent *config.Agent
 	entry flowrepo.Entry
@@ -63,13 +65,13 @@ type endpoint struct {
 func Handler(deps Deps) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, rest, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/a2a/"), "/")
-		e, err := deps.find(auth.Principal(r.Context()), name)
+		e, err := deps.find(r, name)
 		switch {
 		case err != nil:
 		case r.Method == http.MethodPost && rest == "":
 			err = e.serveCall(w, r)
 		case r.Method == http.MethodGet && (rest == "" || rest == ".well-known/agent-card.json"):
-			writeJSON(w, e.card(r))
+			writeJSON(w, e.card())
 		default:
 			err = errs.Refuse(errs.ErrNotFound, "Errand serves JSON-RPC at POST /a2a/NAME, and its card at GET /a2a/NAME/.well-known/agent-card.json")
 		}
@@ -80,12 +82,13 @@ func Handler(deps Deps) http.Handler {
 }
 
 // find returns the agent or else the published flow with a name, if it is on offer.
-func (d *Deps) find(by identity.Principal, name string) (*endpoint, error) {
+func (d *Deps) find(r *http.Request, name string) (*endpoint, error) {
+	by := auth.Principal(r.Context())
 	rights, err := d.Access.Rights(by, nil)
 	if err != nil {
 		return nil, err
 	}
-	e := &endpoint{Deps: d, by: by, name: name}
+	e := &endpoint{Deps: d, by: by, name: name, base: d.baseURL(r), project: rights.Project("")}
 	target := rights.Target(name)
 	if target.Agent != "" {
 		e.agent = d.Access.Config().Agents[name]

@@ -119,11 +119,14 @@ func (e *endpoint) start(message *sdk.Message, key string) (id string, err error
 	request := runner.Request{By: e.by, Key: key, Origin: run.Origin{Source: "api", Name: e.by.Name, TraceParent: e.traceParent}}
 	conversation := e.conversationKey(cmp.Or(message.ContextID, sdk.NewContextID()))
 	if e.agent != nil {
-		request.Origin.Conversation = conversation
-		err = e.setTurn(&request, c)
+		request.Origin.Conversation, request.Origin.Project = conversation, e.project
+		e.setTurn(&request, c)
 	} else {
 		request.Origin.StartedIn = conversation
 		err = e.setFlow(&request, c)
+	}
+	if err == nil && len(c.files) > 0 {
+		err = e.attachFiles(&request, c.files)
 	}
 	if err == nil {
 		id, _, err = e.Runner.Submit(request)
@@ -131,16 +134,19 @@ func (e *endpoint) start(message *sdk.Message, key string) (id string, err error
 	return id, err
 }
 
-func (e *endpoint) setTurn(request *runner.Request, c content) error {
+func (e *endpoint) setTurn(request *runner.Request, c content) {
 	request.Agent, request.Prompt = e.name, c.text()
 	if strings.TrimSpace(request.Prompt) == "" && len(c.files) > 0 {
 		request.Prompt = "See the attached files."
 	}
-	request.Origin.Attachments = make([]channel.Attachment, len(c.files))
+}
+
+func (e *endpoint) attachFiles(request *runner.Request, files []*sdk.Part) error {
+	request.Origin.Attachments = make([]channel.Attachment, len(files))
 	if _, err := e.Runner.Validate(*request); err != nil { // Validate before storing any file.
 		return err
 	}
-	for i, part := range c.files {
+	for i, part := range files {
 		id, file, err := e.Files.Put(e.by.Person, cmp.Or(part.Filename, "file"), bytes.NewReader(part.Raw()))
 		if err != nil {
 			return fmt.Errorf("keep file %.100q: %w", part.Filename, err)
@@ -155,8 +161,13 @@ func (e *endpoint) setTurn(request *runner.Request, c content) error {
 func (e *endpoint) setFlow(request *runner.Request, c content) (err error) {
 	request.Flow, request.Version, request.Program = e.entry.Flow, e.entry.Version, e.entry.Program
 	switch {
-	case len(c.files) > 0 || len(c.data) > 1:
-		return sdk.NewError(sdk.ErrUnsupportedContentType, e.name+" is a flow, and takes only text and one data part")
+	case len(c.files) > 0 && !e.entry.Flow.TakesFiles:
+		return sdk.NewError(sdk.ErrUnsupportedContentType, "the flow "+e.name+" takes no files")
+	case len(c.data) > 1:
+		return sdk.NewError(sdk.ErrUnsupportedContentType, e.name+" is a flow, and takes only one data part")
+	case len(c.data)+len(c.texts) == 0:
+		request.Input = map[string]any{}
+		return nil
 	case len(c.data) == 0:
 		request.Input, err = runner.InputFromText(e.entry.Flow, c.text())
 		return err

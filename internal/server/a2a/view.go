@@ -3,6 +3,7 @@ package a2a
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"iter"
 	"strings"
 
@@ -68,13 +69,24 @@ func (v *taskView) nextUpdate() (*sdk.TaskArtifactUpdateEvent, error) {
 		}
 		text = v.text.String()
 	} else if json.Unmarshal(v.run.Output, &text) != nil {
-		update.Artifact.Parts = sdk.ContentParts{{Content: sdk.Data{Value: v.run.Output}, MediaType: jsonType}}
+		update.Artifact.Parts = append(sdk.ContentParts{{Content: sdk.Data{Value: v.run.Output}, MediaType: jsonType}}, v.fileLinks()...)
 		return update, nil
 	}
 	rest, continues := strings.CutPrefix(text, v.sent)
 	update.Append, v.sent = continues && v.sent != "", text
-	update.Artifact.Parts = sdk.ContentParts{sdk.NewTextPart(rest)}
+	update.Artifact.Parts = append(sdk.ContentParts{sdk.NewTextPart(rest)}, v.fileLinks()...)
 	return update, nil
+}
+
+// fileLinks returns the API's address of each file that a flow has kept or sent.
+func (v *taskView) fileLinks() (parts sdk.ContentParts) {
+	for i, file := range v.run.Metadata.Files {
+		if file.IsResult() {
+			address := fmt.Sprintf("%s/api/runs/%s/files/%d", v.base, v.run.ID, i+1)
+			parts = append(parts, &sdk.Part{Content: sdk.URL(address), Filename: file.Name, MediaType: file.MediaType})
+		}
+	}
+	return parts
 }
 
 func (v *taskView) readText() error {

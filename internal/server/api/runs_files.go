@@ -52,7 +52,7 @@ func (h runHandler) getFile(_ context.Context, in *struct {
 // toKeptFiles lists the files that a run's steps have kept or sent.
 func toKeptFiles(files []run.File) (kept []client.KeptFile) {
 	for i, file := range files {
-		if file.Step != "" || file.Sent {
+		if file.IsResult() {
 			kept = append(kept, client.KeptFile{Number: i + 1, Name: file.Name, MediaType: file.MediaType, Size: file.Size, Step: file.Step, Sent: file.Sent})
 		}
 	}

@@ -75,6 +75,23 @@ func TestMembersUseA2A(t *testing.T) {
 	}
 }
 
+func TestA2AUsesTheDefaultProjectAndAFlowsFiles(t *testing.T) {
+	t.Parallel()
+	f := newRepository(t, botConfig(acpEntry(""))+"project: shop\nprojects: {shop: {repo: .}}\n")
+	f.write("copy.yaml", `{name: copy, project: shop, steps: [{id: copy, run: [cp, "{{ files[0].path }}", copy.txt], keep: copy.txt}]}`)
+	f.run(0, "flow", "publish", "copy.yaml")
+	srv := f.serve()
+	owner := actor{srv: srv, authorization: "Bearer " + token}
+
+	task := owner.callA2A("bot", a2aMessage("", "hello"))
+	wantEqual(t, "the project", srv.awaitSettled(task.ID).Project, "shop")
+
+	call := a2aCall("SendMessage", `{"message": {"messageId": "m", "role": "ROLE_USER", "parts": [{"raw": "aGk=", "filename": "a.txt"}]}}`)
+	link := "/api/runs/" + owner.callA2A("copy", call).ID + "/files/2"
+	wantContains(t, owner.want(200, "POST /a2a/copy", call), `"filename":"copy.txt"`, srv.url+link)
+	wantEqual(t, "the kept file", owner.want(200, "GET "+link, ""), "hi")
+}
+
 func TestA2AWithAnotherErrandAsTheClient(t *testing.T) {
 	t.Parallel()
 	_, back := newModelsFixture(t)
