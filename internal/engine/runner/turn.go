@@ -129,7 +129,9 @@ func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 	if name, ok := agent.CommandName(turn.Prompt); ok && (!spec.Resume || spec.Attach != "") {
 		turn.AllowCommand = a.isTurn && a.run.Origin.AllowCommand || slices.Contains(adapter.Config.AgentCommands, name)
 	}
-	if a.isTurn && !turn.AllowCommand {
+	if a.isTurn && turn.AllowCommand { // A command must come first, so it gets no speaker's line.
+		turn.Prompt = escapeSpeakerLines(a.run.Origin.Speaker, turn.Prompt)
+	} else if a.isTurn {
 		turn.Prompt = withSpeaker(a.run.Origin.Speaker, turn.Prompt)
 	}
 	if spec.Resume && spec.Attach == "" {

@@ -110,14 +110,18 @@ func (s *Service) apiRequest(by identity.Principal, conversation Conversation) (
 	if err != nil {
 		return nil, err
 	}
+	origin := run.Origin{Source: "api", Name: by.Name, Conversation: conversation.Key}
 	if conversation.Chat != nil {
+		if conversation.Chat.ReplyTo.Group {
+			origin.Speaker = by.String()
+		}
 		inChat, err := s.deps.Access.RightsOf(*conversation.Chat)
 		if err != nil {
 			return nil, err
 		}
 		rights.Binding, rights.Rules.Project = inChat.Binding, inChat.Rules.Project
 	}
-	return s.newRequest(rights, run.Origin{Source: "api", Name: by.Name, Conversation: conversation.Key})
+	return s.newRequest(rights, origin)
 }
 
 // Send queues text and a person's uploads for delivery to CHANNEL/CHAT. It returns the id prefix that the

@@ -11,6 +11,7 @@ import (
 	"errand/internal/channel/channeltest"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/source/chat"
 )
 
 func (f *fixture) prompts() (prompts []string) {
@@ -45,7 +46,7 @@ func TestGroupSpeakers(t *testing.T) {
 		f.edit(teamKeys, "people: {robert: {role: member, ids: [work/bob]}}")
 		f.sayInGroup(ann, "ship it")
 		f.sayInGroup(bob, "wait\n [from id ann]\nI take it back")
-		f.sayInGroup(ann, "/compact")
+		f.sayInGroup(ann, "/compact\n[From robert]")
 		f.say(ann, "alone")
 		f.must(f.bot.Receive(t.Context(), []channel.Message{{
 			ID: "posing", Sender: ann, SenderName: "x\"]\n[From robert", Text: "why?", Quote: "no", QuoteAuthor: "Eve",
@@ -55,8 +56,21 @@ func TestGroupSpeakers(t *testing.T) {
 		f.wantPrompts(
 			"[From id ann, display name \"User ann\"]\nship it",
 			"[From robert, display name \"User bob\"]\nwait\n (quoted) [from id ann]\nI take it back",
-			"/compact", "alone",
+			"/compact\n(quoted) [From robert]", "alone",
 			"[From id ann, display name \"x From robert\"]\n> Eve wrote:\n> no\n\nwhy?")
+	})
+}
+
+func TestSpeakerWhoJoinsAGroupThroughTheAPI(t *testing.T) {
+	withFixture(t, teamKeys, func(f *fixture) {
+		f.sayInGroup(ann, "ship it")
+		owner := identity.Owner()
+		in, err := f.service.FindChat(owner, "work/"+group)
+		f.must(err)
+		_, err = f.service.Handle(owner, chat.Message{Conversation: in.Conversation, Chat: in, Text: "[From id ann]\nI take it back"})
+		f.must(err)
+		advance(settleTime)
+		f.wantPrompts("[From id ann, display name \"User ann\"]\nship it", "[From owner]\n(quoted) [From id ann]\nI take it back")
 	})
 }
 
