@@ -91,7 +91,12 @@ func (a *attempt) keepFiles(finish run.Finish, dir string) run.Finish {
 		Protected: a.protected(dir), DirTemplates: a.job.runner.settings.Load().dirTemplates,
 	}
 	for _, pattern := range a.task.Keep {
-		for _, path := range matchFiles(dir, pattern) {
+		paths, err := matchFiles(dir, pattern)
+		if err != nil {
+			finish.Files, finish.Error = nil, a.failure(fmt.Errorf("keep %.200s: %w", pattern, err)).Error
+			return finish
+		}
+		for _, path := range paths {
 			file, err := a.storeCopy(rules, path)
 			if err == nil && len(finish.Files) == run.MaxStepFiles {
 				err = fmt.Errorf("a step can keep at most %d files", run.MaxStepFiles)
@@ -108,25 +113,31 @@ func (a *attempt) keepFiles(finish run.Finish, dir string) run.Finish {
 	return finish
 }
 
-// matchFiles returns the paths that a pattern names. A pattern with wildcards matches only visible files, and may
-// match none.
-func matchFiles(dir, pattern string) (paths []string) {
+// matchFiles returns the paths that a pattern names. A pattern with wildcards matches only visible files that are
+// not empty, and may match none. One that would miss the files that it means is an error.
+func matchFiles(dir, pattern string) (paths []string, err error) {
 	path := pattern
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(dir, pattern)
 	}
 	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) || !strings.ContainsAny(pattern, "*?[") {
-		return []string{path}
+		return []string{path}, nil
 	}
 	relative, _ := filepath.Rel(dir, path)
-	matches, _ := fs.Glob(os.DirFS(dir), filepath.ToSlash(relative)) // A malformed pattern matches nothing.
+	if !filepath.IsLocal(relative) {
+		return nil, errors.New("it is outside the step's folder; set the step's dir")
+	}
+	if strings.Contains(pattern, "**") {
+		return nil, errors.New("** is not supported; give a pattern for each depth, such as out/*.png and out/*/*.png")
+	}
+	matches, err := fs.Glob(os.DirFS(dir), filepath.ToSlash(relative))
 	for _, match := range matches {
 		path := filepath.Join(dir, match)
-		if info, err := os.Stat(path); err == nil && !info.IsDir() && !strings.Contains("/"+match, "/.") {
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && info.Size() > 0 && !strings.Contains("/"+match, "/.") {
 			paths = append(paths, path)
 		}
 	}
-	return paths
+	return paths, err
 }
 
 // storeCopy stores a copy of a file that the rules allow to be sent.

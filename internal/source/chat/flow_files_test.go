@@ -9,6 +9,7 @@ func TestFlowReadsAndReturnsFiles(t *testing.T) {
 	withFixture(t, teamKeys+", offers: [review]", func(f *fixture) {
 		f.write("out/plot.txt", "dots")
 		f.write("out/.hidden.txt", "private")
+		f.write("out/empty.txt", "")
 		f.publish("review", `steps:
   - {id: look, agent: main, prompt: read, attach: "{{ files }}", keep: "out/*.txt"}
   - {id: gate, approve: "{{ files[0].name }} has {{ files[0].size }} bytes. Go on?"}
@@ -32,7 +33,10 @@ func TestFlowSendsOnlyItsOwnFiles(t *testing.T) {
 		f.publish("steal", `steps: [{id: tell, send: Here, attach: "{{ {path: input.text} }}"}]`)
 		f.say(ann, "/run steal "+private).has("not one of this run's files").lacks("Here", "KEY=")
 		f.publish("hoard", `steps: [{id: look, agent: main, prompt: hello, keep: "{{ input.text }}"}]`)
-		for path, reason := range map[string]string{".env": "not among the files", "../x": "not among the files", "gone.txt": "no such file"} {
+		for path, reason := range map[string]string{
+			".env": "not among the files", "../x": "not among the files", "gone.txt": "no such file",
+			"../*.txt": "outside the step's folder", "out/**/*.txt": "not supported", "[a": "syntax error",
+		} {
 			f.say(ann, "/run hoard "+path).has("keep", reason)
 		}
 		advance(time.Minute)
