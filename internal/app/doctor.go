@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"errand/internal/agent"
+	"errand/internal/agent/transcribe"
 	"errand/internal/channel"
 	"errand/internal/client"
 	"errand/internal/core/domain"
@@ -29,6 +30,7 @@ type doctor struct {
 	probeMCP      func(ctx context.Context, name string) (string, error)
 	probeProject  func(ctx context.Context, name string) (string, error)
 	provider      *auth.Provider
+	http          *http.Client
 	redirectURL   func() string
 	agents        agentChecker
 	deployment    deploymentState
@@ -88,6 +90,11 @@ func (d doctor) checkAll(ctx context.Context, fix bool) client.Checkup {
 		start("project "+name, func() []agent.CheckResult {
 			detail, err := d.probeProject(ctx, name)
 			return checkResult("repository", detail, err)
+		})
+	}
+	if settings := current.config.Transcribe; settings != nil {
+		start("transcribe", func() []agent.CheckResult {
+			return checkResult("server", "it answers; no recording was sent", transcribe.New(*settings, d.http).Check(ctx))
 		})
 	}
 	if settings := current.config.SignIn.OIDC; settings != nil {

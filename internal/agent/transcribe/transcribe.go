@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"time"
 
 	"errand/internal/channel"
 	"errand/internal/config"
@@ -19,6 +20,7 @@ import (
 const (
 	defaultModel = "whisper-1"
 	route        = "/audio/transcriptions"
+	checkTimeout = 15 * time.Second
 	// maxText is the length of the longest transcript, in bytes. An hour of speech has about 60 kB.
 	maxText = 512 << 10
 )
@@ -34,20 +36,41 @@ func New(settings config.Transcribe, client *http.Client) Client {
 	return Client{settings, channel.NewHTTPClient("the transcribe server", client)}
 }
 
+func (c Client) newRequest() channel.Request {
+	request := channel.Request{Method: http.MethodPost, URL: strings.TrimSuffix(strings.TrimRight(c.settings.URL, "/"), route) + route}
+	if c.settings.Key != "" {
+		request.Authorization = "Bearer " + string(c.settings.Key)
+	}
+	return request
+}
+
+// Check tries the address and the key. It sends no recording, so a server that works refuses the request as invalid.
+func (c Client) Check(ctx context.Context) error {
+	request := c.newRequest()
+	request.Timeout = checkTimeout
+	response, err := c.http.Do(ctx, request)
+	if err != nil {
+		return err
+	}
+	switch status := response.Status; {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return fmt.Errorf("the server answered HTTP %d; check key under transcribe", status)
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status/100 == 3, status > http.StatusInternalServerError:
+		return fmt.Errorf("the server answered HTTP %d; check url under transcribe", status)
+	}
+	return nil
+}
+
 // Transcribe returns the words of a recording. It fails if there are none.
 func (c Client) Transcribe(ctx context.Context, voice channel.File) (string, error) {
 	if voice.MediaType == "application/ogg" { // Servers go by the extension, and many do not know .oga or .opus.
 		voice.Name, voice.MediaType = strings.TrimSuffix(voice.Name, path.Ext(voice.Name))+".ogg", "audio/ogg"
 	}
-	request := channel.Request{
-		URL:  strings.TrimSuffix(strings.TrimRight(c.settings.URL, "/"), route) + route,
-		Form: map[string]string{"model": cmp.Or(c.settings.Model, defaultModel), "response_format": "json"}, File: &voice, FileField: "file",
-	}
+	request := c.newRequest()
+	request.Form = map[string]string{"model": cmp.Or(c.settings.Model, defaultModel), "response_format": "json"}
+	request.File, request.FileField = &voice, "file"
 	if c.settings.Language != "" {
 		request.Form["language"] = c.settings.Language
-	}
-	if c.settings.Key != "" {
-		request.Authorization = "Bearer " + string(c.settings.Key)
 	}
 	response, err := c.http.Do(ctx, request)
 	if err != nil {

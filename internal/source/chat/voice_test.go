@@ -11,6 +11,7 @@ import (
 	"errand/internal/agent/transcribe"
 	"errand/internal/channel"
 	"errand/internal/channel/channeltest"
+	"errand/internal/config"
 	"errand/internal/core/run"
 	"errand/internal/engine/runner"
 	"errand/internal/test/testkit/memnet"
@@ -48,6 +49,18 @@ func (f *fixture) speak(p post, words string) transcript {
 	return f.after(ann, func() {
 		f.Post(p)
 		advance(10 * time.Second)
+	})
+}
+
+func TestCheckOfTheTranscribeServer(t *testing.T) {
+	withFixture(t, teamKeys, func(f *fixture) {
+		f.startSpeechServer()
+		for key, works := range map[config.Secret]bool{"speech-key-123": true, "wrong": false} {
+			err := transcribe.New(config.Transcribe{URL: "http://speech.test/v1", Key: key}, f.speechServer).Check(f.Context())
+			if works != (err == nil) {
+				t.Errorf("with the key %s: %v", string(key), err)
+			}
+		}
 	})
 }
 
