@@ -20,6 +20,13 @@ func attach(t *testing.T, name, mediaType string, content []byte) agent.File {
 	return file
 }
 
+func TestTraceParent(t *testing.T) {
+	t.Parallel()
+	c := newChat(t, newAgent(t, fakeSettings()), "a")
+	c.TraceParent = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"
+	c.expect("@@traceparent", c.TraceParent)
+}
+
 func TestFiles(t *testing.T) {
 	t.Parallel()
 	photo, drawing := attach(t, "a.png", "image/png", []byte("12345")), attach(t, "b #1.svg", "image/svg+xml", nil)

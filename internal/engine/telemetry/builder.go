@@ -67,6 +67,9 @@ func (e *Exporter) buildSpans(r run.Run, deliveries []domain.Delivery) ([]*trace
 	spans := make([]*tracepb.Span, len(b.spans))
 	for i, s := range b.spans {
 		s.setUsage()
+		if s.toolTitle != "" {
+			s.setOperation("execute_tool", "gen_ai.tool.name", toolName(s.toolTitle))
+		}
 		spans[i] = s.Span
 	}
 	return spans, nil
@@ -164,7 +167,7 @@ func (b *builder) addEvent(e trace.Event) {
 		step.usage = step.usage.Plus(*cmp.Or(e.Usage, new(trace.Usage)))
 	case trace.ToolStarted:
 		b.open[openKey] = b.start(step, part, "", e.At)
-		b.open[openKey].setOperation("execute_tool", "gen_ai.tool.name", toolName(e.Text))
+		b.open[openKey].toolTitle = cmp.Or(e.Text, "tool")
 		b.open[openKey].set("gen_ai.tool.call.id", e.ID)
 	case trace.QuestionAsked:
 		b.open[openKey] = b.start(step, part, "question "+e.Kind, e.At)
@@ -174,6 +177,9 @@ func (b *builder) addEvent(e trace.Event) {
 			return
 		}
 		if e.Type == trace.ToolEnded {
+			if strings.HasSuffix(s.toolTitle, "…") { // as in "Preparing file…"
+				s.toolTitle = cmp.Or(e.Text, s.toolTitle)
+			}
 			s.set("errand.tool.title", b.content(e.Text))
 			s.set("gen_ai.tool.call.arguments", b.content(e.Input))
 			s.set("gen_ai.tool.call.result", b.content(e.Result))

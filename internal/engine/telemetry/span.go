@@ -21,6 +21,8 @@ const (
 type span struct {
 	*tracepb.Span
 	usage trace.Usage
+	// toolTitle is set for a tool call, and gives the span its name.
+	toolTitle string
 }
 
 func cleanText(text string) string {

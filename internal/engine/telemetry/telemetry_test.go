@@ -3,6 +3,7 @@ package telemetry
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
@@ -65,6 +66,19 @@ func TestToolNamesHoldNoArguments(t *testing.T) {
 	for title, want := range map[string]string{"grep -r pay": "grep", "Shell: ls": "Shell", "errand_send": "errand_send", "docs/pay.md": "tool", "读取工资": "tool", "": "tool"} {
 		if got := toolName(title); got != want {
 			t.Errorf("%q: got %q, want %q", title, got, want)
+		}
+	}
+}
+
+func TestAProvisionalTitleDoesNotNameATool(t *testing.T) {
+	t.Parallel()
+	for titles, want := range map[[2]string]string{{"Preparing file…", "Write a.txt"}: "Write", {"Terminal", "cat a.txt"}: "Terminal"} {
+		b := &builder{open: map[string]*span{}}
+		b.steps = map[string]*span{"": b.start(nil, "", "step", time.Time{})}
+		b.addEvent(trace.Event{Type: trace.ToolStarted, Detail: trace.Detail{Text: titles[0]}})
+		b.addEvent(trace.Event{Type: trace.ToolEnded, Detail: trace.Detail{Text: titles[1]}})
+		if got := toolName(b.spans[1].toolTitle); got != want {
+			t.Errorf("%q: got %q, want %q", titles, got, want)
 		}
 	}
 }

@@ -49,6 +49,7 @@
 //	@@cost CENTS CODE    report the session's running cost, in the currency with this code
 //	@@recall             say the session's earlier prompts, one a line
 //	@@env                say the environment, one NAME=VALUE a line
+//	@@traceparent        say the traceparent in the prompt's _meta
 //	@@pid                say the process id
 //	@@child [detached]   start a process that ignores SIGTERM, in a session of its own if detached,
 //	                     and say its id

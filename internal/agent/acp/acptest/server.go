@@ -28,6 +28,7 @@ type message struct {
 		Cwd             string      `json:"cwd"`
 		MCPServers      []mcpServer `json:"mcpServers"`
 		Prompt          []block
+		Meta            struct{ TraceParent string } `json:"_meta"`
 	}
 	Result *struct {
 		Outcome struct{ Outcome, OptionID string }

@@ -123,6 +123,8 @@ func (t *turn) runDirective(d directive) object {
 		t.say(strings.Join(t.earlier, "\n"))
 	case "env":
 		t.say(strings.Join(os.Environ(), "\n"))
+	case "traceparent":
+		t.say(t.request.Params.Meta.TraceParent)
 	case "pid":
 		t.say(strconv.Itoa(os.Getpid()))
 	case "child":
