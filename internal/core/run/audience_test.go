@@ -91,6 +91,8 @@ func TestWhatAnnouncesATool(t *testing.T) {
 		"I'll run it, but it drops the orders table.": false, "Let me fix it. The backup is gone.": false,
 		"Let me be clear: the backup is gone.": false, "Reading it shows that the backup is gone.": false,
 		"I'll " + strings.Repeat("really ", 20) + "do it.": false, "我先说明，这会删除订单表。": false, "Shall I go on?": false,
+		"I will not run the tests.": false, "I'll use a copy because the backup is gone.": false, "I'll drop the orders table.": false,
+		"Let me warn you that the backup is gone.": false, "Let me know which one you want.": false, "我将删除订单表。": false,
 	} {
 		var answer trace.Answer
 		answer.Add(text)

@@ -73,8 +73,16 @@ var announcement = sync.OnceValue(func() *regexp.Regexp {
 		`)(?:[.:…。：]|\.\.\.)?$`)
 })
 
+// statement matches a word that makes such a clause say more: a refusal, a reason, a condition, a warning or a loss.
+var statement = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b(?:not|no|never|without|instead|but|because|since|although|unless|even|` +
+		`know|warn|note that|assume|need|skip|ignore|leave|drop|delete|remove|overwrite|wipe|erase|discard|force)\b|n['’]t\b|` +
+		`不|没|但|因为|如果|提醒|注意|假设|跳过|忽略|删|覆盖|清空|丢弃|强制`)
+})
+
 // isAnnouncement reports whether a section only announces a tool call, as "Let me read the file." does. In
 // doubt it says no, because such a section is left out of the answer.
 func isAnnouncement(section string) bool {
-	return len(section) <= 4*maxAnnouncement && utf8.RuneCountInString(section) <= maxAnnouncement && announcement().MatchString(section)
+	return len(section) <= 4*maxAnnouncement && utf8.RuneCountInString(section) <= maxAnnouncement &&
+		announcement().MatchString(section) && !statement().MatchString(section)
 }
