@@ -40,7 +40,9 @@ func (a *attempt) addControls(turn *agent.Turn, adapter *Agent) error {
 	adjustable, _ := adapter.Adjustable()
 	for _, name := range setting.Names() {
 		switch value := spec.Settings.Get(name); {
-		case value == "" || origin.LateOutput != "":
+		case value == "":
+		case name == setting.Mode && origin.LateOutput != "" && (value == setting.PlanMode || adapter.AsksLess(value)):
+			// The last turn may have ended its plan, and late output is no admin's message.
 		case !slices.Contains(adjustable, name):
 			if !a.isTurn { // A conversation's choice is from a time when the agent was of another kind.
 				return fmt.Errorf("agent %s is of kind %s, which has no %s to choose; remove that key from the step", spec.Agent, adapter.Config.Kind, name)

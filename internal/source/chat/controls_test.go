@@ -25,8 +25,10 @@ func (codingAgent) AsksLess(mode string) bool { return mode == "yolo" }
 
 func (a codingAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	if turn.Attach != "" {
-		host.Observe(agent.Text(strings.TrimPrefix(turn.Attach, "late")))
-		return nil
+		return runScript(ctx, strings.TrimPrefix(turn.Attach, "late"), host)
+	}
+	if strings.HasSuffix(turn.Prompt, "\nsettings") { // the reason for a denial
+		turn.Prompt = "settings"
 	}
 	if turn.SessionHost != nil {
 		turn.SessionHost.ControlsChanged(agent.Controls{
@@ -189,6 +191,17 @@ func TestResumeReturnsToAnEarlierSession(t *testing.T) {
 		f.say(ann, "more").is("main#2: more")
 		f.say(ann, "/new third").is("main#1: third")
 		f.say(ann, "/sessions").has("**3** third", "**1**", "**2**")
+	})
+}
+
+func TestAReasonAfterTheTurnKeepsTheModel(t *testing.T) {
+	withFixture(t, codingKeys, func(f *fixture) {
+		f.say(ada, "/agent writer")
+		f.say(ada, "/model small")
+		f.say(ada, "/mode yolo")
+		f.say(ada, `later permit {"Title": "Ship"}`)
+		f.after(ada, func() { advance(time.Minute) }).has("Ship")
+		f.say(ada, "/deny settings").has("small//")
 	})
 }
 
