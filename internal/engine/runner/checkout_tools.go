@@ -3,9 +3,9 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
+	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/engine/checkout"
 )
@@ -33,7 +33,7 @@ func (t *Turn) Undo(ctx context.Context) (string, error) {
 // Push commits the checkout's changes, shows them to a person, and pushes that very commit if they allow it.
 func (t *Turn) Push(ctx context.Context, message string) (string, error) {
 	h := t.host
-	push, err := h.checkout.PreparePush(ctx, message, maxAttachedPatch)
+	push, err := h.checkout.PreparePush(ctx, message, run.MaxDetail)
 	if err == nil {
 		err = h.askToPush(ctx, push, "git push")
 	}
@@ -46,9 +46,9 @@ func (t *Turn) Push(ctx context.Context, message string) (string, error) {
 
 // askToPush returns an error unless a person allows the action for this very commit.
 func (h *turnHost) askToPush(ctx context.Context, push checkout.Push, action string) error {
-	patch, isCut := h.maskPatch(push.Diff, maxAttachedPatch)
+	patch, isCut := h.maskPatch(push.Diff, run.MaxDetail)
 	if isCut {
-		return errors.New("the change is too large to show for approval; ask the person to send /push")
+		return fmt.Errorf("the diff is over %d MiB, which is too large to show for approval; ask the person to send /push or /pr", run.MaxDetail>>20)
 	}
 	title := h.sanitize(fmt.Sprintf("%s %s %s (%s)", action, h.checkout.Project, push.Branch, h.summary(push.Diff)))
 	if verdict := h.askPermission(ctx, toolRequest(action, push.Commit), action+" "+push.Commit, description{title, patch, trace.DiffFormat}); !verdict.Allowed {

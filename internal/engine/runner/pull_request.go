@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"errand/internal/channel"
+	"errand/internal/core/run"
 	"errand/internal/engine/checkout"
 )
 
@@ -45,7 +46,7 @@ func (t *Turn) HasForge() bool { return t.HasCheckout() && t.host.checkout.HasFo
 // OpenPull is like Push, and then opens or updates the branch's pull request.
 func (t *Turn) OpenPull(ctx context.Context, title string) (string, error) {
 	h := t.host
-	push, err := h.checkout.PreparePull(ctx, title, maxAttachedPatch)
+	push, err := h.checkout.PreparePull(ctx, title, run.MaxDetail)
 	if err == nil {
 		err = h.askToPush(ctx, push, fmt.Sprintf("pull request %q: git push", title))
 	}

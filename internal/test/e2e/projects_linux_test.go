@@ -156,6 +156,17 @@ func TestRealAgentsGoFromAMessageToAPushedBranch(t *testing.T) {
 	}
 }
 
+func TestAPushThatIsTooLargeToShowIsLeftToAPerson(t *testing.T) {
+	t.Parallel()
+	srv := newRepository(t, shellAgent+"  coder: "+acpEntry("")+"\nprojects: {shop: {repo: .}}\n").serve()
+	srv.say("a", "/project shop")
+	srv.say("a", "/agent bot")
+	srv.awaitReply(srv.say("a", "seq 200000 >long.txt").Run.ID)
+	srv.say("a", "/agent coder")
+	wantContains(t, srv.awaitReply(srv.say("a", "@@mcp checkout_push").Run.ID), "over 1 MiB", "send /push")
+	wantContains(t, srv.awaitReply(srv.say("a", "/push").Run.ID), "Pushed")
+}
+
 func pushWithRealAgent(t *testing.T, preset realPreset) {
 	model := realagent.Aimock(t,
 		realagent.Fixture{Prompt: "Greet", Command: "sh greet.sh", Answer: "Greeted."},
