@@ -1735,6 +1735,8 @@ export interface components {
             kind: "permission" | "approve" | "ask";
             /** @description Whether the answer may be a list of choices. */
             multiple?: boolean;
+            /** @description What the step works on. */
+            project?: string;
             /** @description The start of what they asked, or the name of the flow. */
             prompt?: string;
             /** @description Why it was denied or declined. */
