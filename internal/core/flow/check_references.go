@@ -99,6 +99,9 @@ func (p *parser) stepReferenceProblem(ref locatedReference, id string) string {
 	isRun := target.Kind == "run"
 	switch field := fmt.Sprint(ref.path[1]); field {
 	case "output":
+		if branch, ok := target.Action.(*Branch); ok && len(ref.path) == 2 && !p.env.Stored {
+			return unknownCaseProblem(subject, branch, ref.comparedWith)
+		}
 		return p.outputReferenceProblem(subject+".output", target, ref.path[2:])
 	case "status", "error":
 	case "files":

@@ -15,6 +15,8 @@ type reference struct {
 	root   string
 	path   []any // Strings and ints. For steps and previous, the first is the step's id.
 	offset int   // The byte offset of root in the source.
+	// comparedWith has the constant texts that the value is compared with, by ==, != or in.
+	comparedWith []string
 }
 
 // field returns path[i] if it exists and is a string.
@@ -88,6 +90,7 @@ func (r *rewriter) rewrite(node *ast.Node) {
 		chargeFixed(&n.Node, 4+(r.nodeCount-before)/2)
 	case *ast.BinaryNode:
 		r.rewriteChildren(&n.Left, &n.Right)
+		noteComparison(n)
 		if n.Operator == "matches" {
 			r.rewriteMatches(node, n)
 		} else {
