@@ -26,6 +26,7 @@ type Flow struct {
 	Inputs      json.RawMessage   `json:"inputs,omitempty"`
 	Outputs     json.RawMessage   `json:"outputs,omitempty"`
 	Resources   map[string]string `json:"resources,omitempty"`
+	Uses        []string          `json:"uses,omitempty" doc:"The sub-flows that it names without a version. It keeps the versions that it was published with."`
 	Published   time.Time         `json:"published,omitzero"`
 	Source      string            `json:"source,omitempty" doc:"Its text, where one flow is asked for."`
 	Unchanged   bool              `json:"unchanged,omitempty" doc:"After publishing: this version already had the text."`

@@ -42,6 +42,8 @@ type Schedule struct {
 	Reason string      `json:"reason,omitempty" doc:"Why it is paused."`
 	Next   []time.Time `json:"next" nullable:"false" doc:"Its next times, in its zone."`
 	Last   *Tick       `json:"last,omitempty"`
+
+	PausedItself bool `json:"paused_itself,omitempty" doc:"Errand paused it, and no person has paused or resumed it since."`
 }
 
 // A Tick is one time at which a schedule was due, with the outcome.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"errand/internal/core/message"
 	"errand/internal/core/run"
 	"errand/internal/storage/blob"
 	"errand/internal/text/markdown"
@@ -44,6 +45,17 @@ func (h *turnHost) buildReply() *run.Reply {
 		return nil
 	}
 	return &reply
+}
+
+// answerFiles returns the files of a turn's answer. The run keeps them, so that its conversation's page can offer them.
+func (h *turnHost) answerFiles(reply *run.Reply) []message.File {
+	if reply != nil {
+		return reply.Files
+	}
+	if origin := h.run.Origin; origin.ReplyTo != nil || origin.Conversation == "" || origin.Internal {
+		return nil
+	}
+	return append(h.replyOf(h.output(false)).Files, h.files...)
 }
 
 // replyOf stores copies of the local files that a text embeds, and replaces each embed with the file's name.

@@ -84,6 +84,9 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	if err == nil && a.isTurn && a.run.Origin.ReplyTo != nil && !a.isHandedOver() {
 		finish.Reply = h.buildReply()
 	}
+	if err == nil && a.isTurn && !a.isHandedOver() {
+		finish.Files = h.answerFiles(finish.Reply)
+	}
 	a.budget.answered = err == nil
 	if ctx.Err() == nil {
 		h.addBudgetNotice(&finish)

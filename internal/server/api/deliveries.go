@@ -31,6 +31,7 @@ func (h deliveryHandler) register(api huma.API) {
 	route(api, "listDeliveries", http.MethodGet, "/api/deliveries", "List the messages that may not have arrived, newest first", h.list)
 	route(api, "getDelivery", http.MethodGet, "/api/deliveries/{id}", "Get a delivery", h.get)
 	route(api, "resendDelivery", http.MethodPost, "/api/deliveries/{id}/resend", "Send a dead, held or unknown delivery again", h.resend)
+	route(api, "dismissDelivery", http.MethodDelete, "/api/deliveries/{id}", "Remove a dead, held or unknown delivery", h.dismiss)
 }
 
 // WaitForDeliveryParam is the query parameter that delays the response until the deliveries have ended.
@@ -73,6 +74,10 @@ func (h deliveryHandler) resend(ctx context.Context, in *struct {
 		h.waitForEnd(ctx, in.ID)
 	}
 	return h.get(ctx, &in.IDParam)
+}
+
+func (h deliveryHandler) dismiss(_ context.Context, in *IDParam) (*struct{}, error) {
+	return nil, h.Deliveries.Dismiss(in.ID)
 }
 
 var tokenMask = sync.OnceValue(func() *redact.Redactor { return redact.New() })

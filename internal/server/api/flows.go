@@ -3,11 +3,13 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/client"
+	"errand/internal/core/flow"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/server/auth"
 )
@@ -89,6 +91,11 @@ func toFlow(entry flowrepo.Entry) client.Flow {
 	}
 	if outputs := entry.OutputSchema(); outputs != nil {
 		out.Outputs = outputs.JSON
+	}
+	for step := range f.Walk {
+		if use, ok := step.Action.(*flow.Use); ok && use.Version == 0 && !slices.Contains(out.Uses, use.Name) {
+			out.Uses = append(out.Uses, use.Name)
+		}
 	}
 	for name, kind := range f.Resources {
 		out.Resources[name] = string(kind)

@@ -43,7 +43,7 @@ var rules = map[string]rule{
 	"checkFlow": owners, "publishFlow": owners, "removeFlow": owners,
 	"listDrafts": owners, "getDraft": owners, "saveDraft": owners, "removeDraft": owners,
 	"startDraft": owners, "startRevision": owners, "getProposal": owners, "checkGrounding": owners,
-	"sendMessage": owners, "listDeliveries": owners, "getDelivery": owners, "resendDelivery": owners,
+	"sendMessage": owners, "listDeliveries": owners, "getDelivery": owners, "resendDelivery": owners, "dismissDelivery": owners,
 	"listPairings": owners, "approvePairing": owners, "revokePairing": owners, "listBindings": owners, "bind": owners, "unbind": owners,
 	"listPeople": owners, "savePerson": owners, "removePerson": owners, "listAudit": owners, "listBudgets": anyone,
 	"listTriggers": owners, "listFirings": owners, "testTrigger": owners,

@@ -155,7 +155,7 @@ func (h scheduleHandler) toSchedule(v schedule.View) (client.Schedule, error) {
 		out.To = v.ReplyTo.String()
 	}
 	if v.Paused != "" {
-		out.Status = "paused"
+		out.Status, out.PausedItself = "paused", v.PausedItself()
 	} else if len(v.Next) == 0 {
 		out.Status = "done"
 	}

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"errand/internal/config"
@@ -110,9 +111,15 @@ func (s *Scheduler) Get(by identity.Principal, name string) (View, error) {
 	return s.withManagedEntry(by, name, func(*entry) error { return nil })
 }
 
+// pausedBy begins the reason for a pause that a person asked for.
+const pausedBy = "paused by "
+
+// PausedItself reports whether the schedule is paused although nobody asked for that.
+func (v View) PausedItself() bool { return v.Paused != "" && !strings.HasPrefix(v.Paused, pausedBy) }
+
 // Pause stops a schedule's ticks. It does not cancel a run that has already started.
 func (s *Scheduler) Pause(by identity.Principal, name string) (View, error) {
-	return s.changeEntry(by, "schedule.pause", name, func(e *entry) error { return s.pause(e, "paused by "+by.String(), nil) })
+	return s.changeEntry(by, "schedule.pause", name, func(e *entry) error { return s.pause(e, pausedBy+by.String(), nil) })
 }
 
 // Resume restarts a paused schedule from now. Ticks that fell within the pause are not run.

@@ -75,6 +75,22 @@ func (s Deliveries) Reopen(id string) (d domain.Delivery, err error) {
 	return d, err
 }
 
+// Dismiss removes a dead, held or unknown delivery.
+func (s Deliveries) Dismiss(id string) error {
+	return s.write(func(t *tx) error {
+		t.lock(id)
+		d, err := getDelivery(t, id)
+		if err != nil {
+			return err
+		}
+		if d.Ended.IsZero() || d.State == domain.DeliveryAccepted {
+			return errs.Refuse(errs.ErrConflict, "delivery %s is %s; only a dead, held or unknown one can be dismissed", id, d.State)
+		}
+		t.exec(`DELETE FROM deliveries WHERE id = $1`, id)
+		return nil
+	})
+}
+
 // MarkUnattempted records that these deliveries have not been sent yet.
 func (s Deliveries) MarkUnattempted(ids []string) error {
 	if len(ids) == 0 {

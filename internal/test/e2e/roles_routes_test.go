@@ -103,6 +103,7 @@ var routeCases = map[string]routeCase{
 	"POST /api/messages":               {"", `{"to": "chat/1001", "text": "hi"}`, forOwners(201)},
 	"GET /api/deliveries":              {statuses: forOwners(200)},
 	"GET /api/deliveries/{id}":         {"{delivery}", "", forOwners(200)},
+	"DELETE /api/deliveries/{id}":      {"{delivery}", "", forOwners(204)},
 	"POST /api/deliveries/{id}/resend": {"{delivery}", "", forOwners(200)},
 
 	"GET /api/pairings":                           {statuses: forOwners(200)},

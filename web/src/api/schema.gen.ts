@@ -251,7 +251,8 @@ export interface paths {
         get: operations["getDelivery"];
         put?: never;
         post?: never;
-        delete?: never;
+        /** Remove a dead, held or unknown delivery */
+        delete: operations["dismissDelivery"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1402,6 +1403,8 @@ export interface components {
             takes_files?: boolean;
             /** @description After publishing: this version already had the text. */
             unchanged?: boolean;
+            /** @description The sub-flows that it names without a version. It keeps the versions that it was published with. */
+            uses?: string[] | null;
             /**
              * Format: int64
              * @description Absent for a draft.
@@ -1886,6 +1889,8 @@ export interface components {
             overlap?: "skip" | "queue" | "allow";
             /** @description CHANNEL/SENDER, or owner. */
             owner: string;
+            /** @description Errand paused it, and no person has paused or resumed it since. */
+            paused_itself?: boolean;
             /** @description What the prompt works on. */
             project?: string;
             prompt?: string;
@@ -2690,6 +2695,35 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["Delivery"];
                 };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    dismissDelivery: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description No Content */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Error */
             default: {
