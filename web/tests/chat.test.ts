@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { withCoder } from "./harness/agents.ts";
@@ -203,4 +204,36 @@ test("hostile Markdown stays text", async (t) => {
   );
   assert.equal(await page.locator(".turn").count(), 1 + expensive.length);
   assert((await page.getByRole("log").locator("*").count()) < 1000, "the expensive texts are shown as plain text");
+});
+
+test("with many flows waiting, each shows its question, and a new turn streams and asks", async (t) => {
+  const { page, server } = await open(t, withCoder({ deploy: [{ say: "Testing now." }, { tool: "Test", command: "make test", result: "ok" }, { say: "Deployed." }] }));
+  await server.call("POST", "/api/flows", { file: "pay.yaml", source: "steps: [{id: boss, approve: Pay it?}]" });
+  await page.getByRole("link", { name: "Chat with coder" }).click();
+  const log = page.getByRole("log");
+  for (let i = 0; i < 4; i++) await say(page, "/run pay");
+  await log.getByRole("button", { name: "Approve" }).nth(3).waitFor();
+  await say(page, "deploy it");
+  await log.getByText("Testing now.").waitFor();
+  await log.getByRole("button", { name: "Allow", exact: true }).click();
+  await log.getByText("Deployed.").waitFor();
+});
+
+test("an unsent message outlasts a visit to the inbox, and an agent's file can be opened", async (t) => {
+  const { config, files } = withCoder({ report: [{ say: "Here it is.\n\nMEDIA: report.txt" }] });
+  const { page } = await open(t, { config, files: { ...files, "agent/report.txt": "the figures" } });
+  const box = page.getByRole("textbox", { name: "Message" });
+  await page.getByRole("link", { name: "Chat with coder" }).click();
+  await box.fill("send the report");
+  await page.getByRole("link", { name: "Inbox" }).click();
+  await page.getByText("Nothing needs you").waitFor();
+  await page.getByRole("link", { name: "Chat", exact: true }).click();
+  assert.equal(await box.inputValue(), "send the report");
+
+  await page.getByLabel("Agent", { exact: true }).selectOption("coder");
+  await box.press("Enter");
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "report.txt" }).click()]);
+  assert.equal(await readFile(await download.path(), "utf8"), "the figures");
+  assert.equal(await page.locator(".turn .markdown").innerText(), "Here it is.\n\n📎 report.txt");
+  assert.equal(await box.inputValue(), "");
 });

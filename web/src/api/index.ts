@@ -1,4 +1,5 @@
 export { api, ApiError, asError, fetchAll, hasStatus, ignoreStatus, randomKey, request, uploadFiles } from "./client";
+export { pollEvents } from "./pollEvents";
 export { streamEvents } from "./streamEvents";
 export * from "./types";
 export { type Action, useAction } from "./useAction";

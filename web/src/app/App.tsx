@@ -85,6 +85,7 @@ function SignedOut() {
       <img src={logo} alt="Errand" width={32} height={32} />
       <h1>{t.signedOut}</h1>
       <p className="muted">{t.signInAgain}</p>
+      <p className="muted">{t.textKept}</p>
       <p className="muted">{t.ownerSignIn}</p>
       <Code value="errand status" />
       <a className="button plain" href="/signin">{t.signIn}</a>

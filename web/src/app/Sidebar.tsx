@@ -18,7 +18,7 @@ export function Sidebar() {
   const me = useMe();
   const status = useStatus().data;
   const inbox = useInbox();
-  const count = inbox.count > 0 && `${inbox.count}${(inbox.questions.more ?? inbox.interrupted.more) ? "+" : ""}`;
+  const count = inbox.count > 0 && `${inbox.count}${(inbox.questions.more ?? inbox.interrupted.more ?? inbox.deliveries.more) ? "+" : ""}`;
   const collapse = () => setExpanded(false);
   return (
     <header className="sidebar" data-expanded={expanded}>

@@ -38,7 +38,9 @@ function AddBinding({ channels, onAdded, onClose }: { channels: string[]; onAdde
   const defaultTarget = useDefaultTarget();
   const [target = defaultTarget, setTarget] = useState<Target>();
   const { form, field } = useForm({ channel: channels[0] ?? "", scope: "sender", id: "", session: "thread" });
-  const body = { ...form, id: form.id.trim(), agent: target.agent, flow: target.flow?.name } as Schemas["Binding"];
+  // Other pages show an id with its channel, so it is often pasted that way.
+  const [typed, prefix] = [form.id.trim(), `${form.channel}/`];
+  const body = { ...form, id: typed.startsWith(prefix) ? typed.slice(prefix.length) : typed, agent: target.agent, flow: target.flow?.name } as Schemas["Binding"];
   return (
     <FormDialog title={t.bind} submit={t.submit} onSubmit={() => api.post("/api/bindings", { body }).then(onAdded)} onClose={onClose}>
       <div className="columns">

@@ -1,24 +1,36 @@
 import "./chat.css";
 import { useEffect, useState } from "react";
-import { api, randomKey, usePages } from "../api";
+import { api, randomKey, useMe, usePages } from "../api";
 import { href, Link, navigate } from "../lib/router";
-import { IconButton, LinkButton, Page, QueryView, ShowMore, StatusIcon, Time } from "../ui";
+import { lastUnsentPlace } from "../lib/unsent";
+import { Button, IconButton, Page, QueryView, ShowMore, StatusIcon, Time } from "../ui";
 import { Conversation } from "./Conversation";
 import { useStrings } from "./strings";
 
-/** The chat page. Without a name, it redirects to a random name. The server stores a conversation only once it has a run. */
+/**
+ * The chat page. Without a name, it redirects to a conversation with an unsent message, or else to a random name. The
+ * server stores a conversation only once it has a run.
+ */
 export function ChatPage({ name }: { name?: string }) {
   const t = useStrings();
   const [listOpen, setListOpen] = useState(false);
   const conversations = usePages("conversations", (cursor, signal) => api.get("/api/conversations", { query: { cursor }, signal }));
+  const person = useMe().name;
   useEffect(() => {
-    if (!name) navigate(href("chat", randomKey()) + location.search, { replace: true });
-  }, [name]);
+    if (name) return;
+    const unsent = location.search ? undefined : lastUnsentPlace(person, "chat ");
+    navigate(href("chat", unsent ?? randomKey()) + location.search, { replace: true });
+  }, [name, person]);
+
+  function startNew() {
+    setListOpen(false);
+    navigate(href("chat", randomKey()));
+  }
 
   const actions = (
     <>
       <IconButton className="chat-toggle" icon="list" label={t.conversations} aria-expanded={listOpen} onClick={() => setListOpen(!listOpen)} />
-      <LinkButton icon="plus" to="/chat" onClick={() => setListOpen(false)}>{t.newChat}</LinkButton>
+      <Button icon="plus" onClick={startNew}>{t.newChat}</Button>
     </>
   );
   return (

@@ -1,5 +1,6 @@
 import { type KeyboardEvent, type ReactNode, useId, useRef, useState } from "react";
 import { api, fetchAll, randomKey, type Schemas, uploadFiles, useAction, useQuery } from "../api";
+import { useUnsent } from "../lib/unsent";
 import { Button, ErrorNotice, Icon, IconButton, isComposing } from "../ui";
 import { useStrings } from "./strings";
 
@@ -18,7 +19,7 @@ export function Composer({ placeholder, target, onSend, children }: Props) {
   const t = useStrings();
   const listId = useId();
   const fileInput = useRef<HTMLInputElement>(null);
-  const [text, setText] = useState("");
+  const [text, setText] = useUnsent(`chat ${target.conversation}`);
   const [files, setFiles] = useState<File[]>([]);
   const [highlight, setHighlight] = useState(0);
   const lastAttempt = useRef<{ text: string; files: File[]; key: string }>(null);

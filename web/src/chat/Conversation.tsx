@@ -10,7 +10,7 @@ import { Composer } from "./Composer";
 import { useStrings } from "./strings";
 import { Turn } from "./Turn";
 
-/** A browser opens at most six connections to a server, and each run's event stream uses one. */
+/** A browser opens at most six connections to a server, and each run's event stream uses one. Further runs are polled. */
 const maxStreams = 3;
 /** How often to look for a run that started without a message from this page: in a chat, or by the agent itself. */
 const newRunsIntervalMs = 3000;
@@ -52,6 +52,8 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
   // Stop cancels only turns. A flow that /run started goes on until someone cancels it on its own page.
   const stoppable = exchanges.flatMap(({ run }) => (run && !isSettled(run) && !run.background ? [run.id] : []));
 
+  const streamed = [...new Set([...stoppable, ...activeIds.toReversed()])].slice(0, maxStreams);
+
   function handleRunChange(run?: Run) {
     if (run) setSent((items) => items.map((item) => (item.key === run.id ? { ...item, run } : item)));
     history.reload();
@@ -90,7 +92,7 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
                   <article key={key} className="exchange">
                     <Prompt run={run && !run.flow ? run : { prompt: text ?? messageOf(run) }} />
                     {reply && <div className="turn"><strong>Errand</strong><Markdown text={reply} /></div>}
-                    {run && <Turn initialRun={run} streaming={activeIds.slice(0, maxStreams).includes(run.id)} onChange={handleRunChange} />}
+                    {run && <Turn initialRun={run} streaming={streamed.includes(run.id)} onChange={handleRunChange} />}
                   </article>
                 ))}
               </div>

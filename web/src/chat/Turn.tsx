@@ -1,10 +1,12 @@
 import { useEffect, useEffectEvent, useState } from "react";
-import type { Run } from "../api";
+import { isSettled, type Run } from "../api";
 import { href, Link } from "../lib/router";
 import { Markdown, Output } from "../markdown/Markdown";
+import { shownOutput } from "../runs/answer";
 import { agentOrFlowName, useDescribeEntry } from "../runs/describe";
 import type { Entry } from "../runs/entries";
 import { EntryContent } from "../runs/EntryDetails";
+import { KeptFiles } from "../runs/KeptFiles";
 import { LiveOutput } from "../runs/LiveOutput";
 import { PendingActions } from "../runs/PendingActions";
 import { useLiveRun } from "../runs/useLiveRun";
@@ -19,7 +21,7 @@ const maxEntries = 200;
 export function Turn({ initialRun, streaming, onChange }: { initialRun: Run; streaming: boolean; onChange: (run: Run) => void }) {
   const t = useStrings();
   const [expanded, setExpanded] = useState(false);
-  const { state, entries } = useLiveRun(initialRun.id, streaming || expanded || initialRun.status === "interrupted");
+  const { state, entries } = useLiveRun(initialRun.id, !isSettled(initialRun) || expanded || initialRun.status === "interrupted", streaming);
   const run = initialRun.ended ? initialRun : (state.data?.run ?? initialRun);
 
   const reportStatusChange = useEffectEvent(() => run.status !== initialRun.status && onChange(run));
@@ -44,7 +46,8 @@ export function Turn({ initialRun, streaming, onChange }: { initialRun: Run; str
       {expanded && entries.length > 0 && activity.length === 0 && <p className="minor">{t.noWork}</p>}
       {!run.ended && <LiveOutput entries={entries} />}
       <PendingActions run={run} entries={run.ended ? [] : entries} onChange={state.reload} />
-      {succeeded && run.output !== null && <Output value={run.output} />}
+      {succeeded && run.output !== null && <Output value={shownOutput(run)} />}
+      <KeptFiles run={run} />
       {run.changes && <p className="minor">{run.changes}</p>}
     </div>
   );

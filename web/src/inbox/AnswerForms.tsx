@@ -1,5 +1,6 @@
 import { useState } from "react";
 import type { Action, Question } from "../api";
+import { useUnsent } from "../lib/unsent";
 import { Button, Checkbox, Code, TextArea, TextField } from "../ui";
 import { useStrings } from "./strings";
 
@@ -9,9 +10,9 @@ interface Props {
 }
 
 /** Allows or denies a permission or an approval. Whoever has typed a reason can only deny, so that it is not lost. */
-export function DecisionForm({ question: { kind, format }, answerAction }: Props) {
+export function DecisionForm({ question: { id, kind, format }, answerAction }: Props) {
   const t = useStrings();
-  const [reason, setReason] = useState("");
+  const [reason, setReason] = useUnsent(`question ${id}`);
   const hasReason = !!reason.trim();
   return (
     <>
@@ -28,7 +29,7 @@ export function DecisionForm({ question: { kind, format }, answerAction }: Props
 /** Takes one choice, several, or a person's own words. */
 export function AnswerForm({ question, answerAction }: Props) {
   const t = useStrings();
-  const [text, setText] = useState("");
+  const [text, setText] = useUnsent(`question ${question.id}`);
   const [picked, setPicked] = useState<string[]>([]);
   const { multiple, schema } = question;
   const choices = question.choices ?? [];

@@ -1,11 +1,12 @@
 import type { ReactNode } from "react";
-import { api, type Question, useCan, usePages, useQuery } from "../api";
+import { api, type Question, useCan, useQuery } from "../api";
 import { href, Link } from "../lib/router";
 import { DeliveryItem } from "../runs/DeliveryItem";
 import { agentOrFlowName } from "../runs/describe";
 import { RunRow } from "../runs/RunRow";
 import { Card, EmptyState, ErrorState, Loading, Page, ShowMore } from "../ui";
 import { PairingRequest } from "./PairingRequest";
+import { PausedSchedule } from "./PausedSchedule";
 import { QuestionCard } from "./QuestionCard";
 import { useStrings } from "./strings";
 import { useInbox } from "./useInbox";
@@ -13,14 +14,13 @@ import { useInbox } from "./useInbox";
 export function InboxPage() {
   const t = useStrings();
   const isOwner = useCan("administer");
-  const { questions, pairings, interrupted, count, reload } = useInbox();
-  const deliveries = usePages(isOwner ? "deliveries" : null, (cursor, signal) => api.get("/api/deliveries", { query: { cursor, limit: 20 }, signal }), 10_000);
+  const { questions, pairings, interrupted, deliveries, paused, count, reload } = useInbox();
   // A question does not name its agent or flow, so the names come from the list of waiting runs.
   const waiting = useQuery(questions.data?.at(-1)?.id ?? null, (signal) => api.get("/api/runs", { query: { status: "waiting", limit: 200 }, signal }));
   const runNames = new Map(waiting.data?.items.map((run) => [run.id, agentOrFlowName(run)]));
-  const unloaded = [questions, interrupted, ...(isOwner ? [pairings, deliveries] : [])].filter((query) => !query.data);
+  const unloaded = [questions, interrupted, paused, ...(isOwner ? [pairings, deliveries] : [])].filter((query) => !query.data);
   const error = unloaded.find((query) => query.error)?.error;
-  const isEmpty = unloaded.length === 0 && count === 0 && !questions.data?.length && !deliveries.data?.length;
+  const isEmpty = unloaded.length === 0 && count === 0 && !questions.data?.length;
 
   function questionItem(question: Question) {
     // A member can be asked about a run that they may not open.
@@ -39,8 +39,11 @@ export function InboxPage() {
       <Section title={t.interrupted} className="run-list" more={interrupted.more}>
         {interrupted.data?.map((run) => <RunRow key={run.id} run={run} />)}
       </Section>
+      <Section title={t.paused}>
+        {paused.data?.map((schedule) => <PausedSchedule key={schedule.name} schedule={schedule} />)}
+      </Section>
       <Section title={t.deliveries} more={deliveries.more}>
-        {deliveries.data?.map((delivery) => <DeliveryItem linked key={delivery.id} delivery={delivery} onResent={deliveries.reload} />)}
+        {deliveries.data?.map((delivery) => <DeliveryItem linked key={delivery.id} delivery={delivery} onChange={deliveries.reload} />)}
       </Section>
       {error ? <ErrorState error={error} onRetry={reload} /> : unloaded.length > 0 && <Loading />}
       {isEmpty && <EmptyState icon="inbox" title={t.none}>{isOwner ? t.noneHint : t.memberHint}</EmptyState>}

@@ -1,6 +1,7 @@
 import "./inbox.css";
 import type { ReactNode } from "react";
 import { api, type Question, useAction } from "../api";
+import { useUnsent } from "../lib/unsent";
 import { Markdown } from "../markdown/Markdown";
 import { Badge, Code, ErrorNotice, Notice, Time } from "../ui";
 import { AnswerForm, DecisionForm } from "./AnswerForms";
@@ -13,7 +14,11 @@ export function QuestionCard({ question, about }: { question: Question; about?: 
   const inbox = useInbox();
   const { id, kind, text, detail, prompt, to = "", by, asker } = question;
   const asked = [...new Set([...(asker ? [asker] : []), ...(by ?? []).map((sender) => `${to.split("/")[0]}/${sender}`)])];
-  const answerAction = useAction((answer: unknown, reason?: string) => api.post("/api/questions/{id}", { path: { id }, body: { answer, reason } }).finally(inbox.reload), { inline: true });
+  const [, setUnsent] = useUnsent(`question ${id}`);
+  const answerAction = useAction(async (answer: unknown, reason?: string) => {
+    await api.post("/api/questions/{id}", { path: { id }, body: { answer, reason } }).finally(inbox.reload);
+    setUnsent("");
+  }, { inline: true });
   return (
     <div className="question stack" role="group" aria-label={t.kinds[kind]}>
       <div className="row wrap minor">

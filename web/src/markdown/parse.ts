@@ -36,7 +36,17 @@ class FormulaTokenizer extends Tokenizer {
   }
 }
 
-class LimitedTokenizer extends FormulaTokenizer {
+/** Bold text that ends in Chinese punctuation. CommonMark wants a space after it, which Chinese does not use. */
+const chineseBold = /^\*\*([^\s*][^*\n]{0,500}[：，。；！？、）】」》”])\*\*/;
+
+class ChineseTokenizer extends FormulaTokenizer {
+  override emStrong(rest: string, masked: string, before?: string) {
+    const [raw, text] = chineseBold.exec(rest) ?? [];
+    return raw && text ? { type: "strong" as const, raw, text, tokens: this.lexer.inlineTokens(text) } : super.emStrong(rest, masked, before);
+  }
+}
+
+class LimitedTokenizer extends ChineseTokenizer {
   #work = 0;
 
   #countWork(work: number) {

@@ -1,13 +1,14 @@
 import { api, type Delivery, useAction, useCan } from "../api";
 import { href, Link } from "../lib/router";
-import { Button, Icon, StatusBadge, Time } from "../ui";
+import { Button, Icon, RemoveButton, StatusBadge, Time } from "../ui";
 import { useStrings } from "./strings";
 
 /** A list item for a message to a chat. `linked` adds a link to the message's run. */
-export function DeliveryItem({ delivery, linked, onResent }: { delivery: Delivery; linked?: boolean; onResent: () => void }) {
+export function DeliveryItem({ delivery, linked, onChange }: { delivery: Delivery; linked?: boolean; onChange: () => void }) {
   const t = useStrings();
   const { id, status, to, text, file, error, run } = delivery;
-  const resend = useAction(() => api.post("/api/deliveries/{id}/resend", { path: { id } }).then(onResent));
+  const resend = useAction(() => api.post("/api/deliveries/{id}/resend", { path: { id } }).then(onChange));
+  const dismiss = () => api.delete("/api/deliveries/{id}", { path: { id } }).then(onChange);
   const isOwner = useCan("administer");
   const unconfirmed = status === "unknown" || status === "held";
   return (
@@ -24,6 +25,7 @@ export function DeliveryItem({ delivery, linked, onResent }: { delivery: Deliver
         {isOwner && unconfirmed && <p className="minor">{t.resendHint}</p>}
       </div>
       {isOwner && (unconfirmed || status === "dead") && <Button icon="repeat" pending={resend.pending} onClick={resend.run}>{t.resend}</Button>}
+      {isOwner && (unconfirmed || status === "dead") && <RemoveButton label={t.dismiss(to)} onRemove={dismiss}>{t.dismissAbout}</RemoveButton>}
     </li>
   );
 }

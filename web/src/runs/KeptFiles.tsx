@@ -3,7 +3,7 @@ import { Button } from "../ui";
 import { LabelledSection } from "./EntryDetails";
 import { useStrings } from "./strings";
 
-/** Lists the files that a flow's run has kept or sent, for download. */
+/** Lists the files that a run has kept or sent, for download. */
 export function KeptFiles({ run }: { run: Run }) {
   const t = useStrings();
   // A plain link would not work, because every request needs the session's key in a header.

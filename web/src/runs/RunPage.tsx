@@ -4,6 +4,7 @@ import { api, type Delivery, isSettled, type Run, useAction, useCan, useMe, useQ
 import { href, Link, navigate, useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Output } from "../markdown/Markdown";
+import { shownOutput } from "./answer";
 import { Button, Code, DescriptionList, Duration, Loading, Page, QueryView, ShowMore, StatusBadge, Time } from "../ui";
 import { addUp } from "../usage/amounts";
 import { Cost } from "../usage/Cost";
@@ -48,7 +49,7 @@ export function RunPage({ id }: { id: string }) {
               <LiveOutput entries={entries.filter((entry) => entry !== selected)} />
               <RunOutput run={run} entries={entries} />
               <KeptFiles run={run} />
-              {deliveries.length > 0 && <Deliveries deliveries={deliveries} onResent={state.reload} />}
+              {deliveries.length > 0 && <Deliveries deliveries={deliveries} onChange={state.reload} />}
             </section>
             <section className="run-trace" aria-label={t.timeline}>
               <div className="pane-head">
@@ -68,7 +69,7 @@ export function RunPage({ id }: { id: string }) {
 function RunOutput({ run, entries }: { run: Run; entries: Entry[] }) {
   const t = useStrings();
   const streamedText = run.flow || isSettled(run) ? undefined : entries.findLast((entry) => entry.type === "text")?.text;
-  const output = streamedText ?? run.output ?? null;
+  const output = streamedText ?? shownOutput(run) ?? null;
   const hasInput = Object.keys(run.input ?? {}).length > 0;
   return (
     <>
@@ -78,11 +79,11 @@ function RunOutput({ run, entries }: { run: Run; entries: Entry[] }) {
   );
 }
 
-function Deliveries({ deliveries, onResent }: { deliveries: Delivery[]; onResent: () => void }) {
+function Deliveries({ deliveries, onChange }: { deliveries: Delivery[]; onChange: () => void }) {
   const [limit, setLimit] = useState(20);
   return (
     <LabelledSection name={useStrings().messages}>
-      <ul className="list card">{deliveries.slice(0, limit).map((delivery) => <DeliveryItem key={delivery.id} delivery={delivery} onResent={onResent} />)}</ul>
+      <ul className="list card">{deliveries.slice(0, limit).map((delivery) => <DeliveryItem key={delivery.id} delivery={delivery} onChange={onChange} />)}</ul>
       {deliveries.length > limit && <ShowMore onClick={() => setLimit(limit * 2)} />}
     </LabelledSection>
   );

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef, useState } from "react";
-import { api, type Delivery, fetchAll, isSettled, type Run, streamEvents, type TraceEvent, useQuery } from "../api";
+import { api, type Delivery, fetchAll, isSettled, pollEvents, type Run, streamEvents, type TraceEvent, useQuery } from "../api";
 import { sleep, whileVisible } from "../lib/wait";
 import { toEntries } from "./entries";
 import { createOutputLimiter } from "./printed";
@@ -11,6 +11,7 @@ interface State {
 
 /** The minimum time between two renders of the timeline. */
 const renderIntervalMs = 100;
+const pollIntervalMs = 3000;
 
 const changesState = ({ type }: TraceEvent) => /^(run\.|question\.|delivery\.|step\.|usage|message)/.test(type);
 
@@ -26,8 +27,11 @@ async function readState(id: string, signal: AbortSignal): Promise<State> {
   return { run, deliveries: await fetchAll((query) => api.get("/api/runs/{id}/deliveries", { path: { id }, query, signal })) };
 }
 
-/** Returns a run with its deliveries and timeline, and updates them while `enabled`. The id must not change during a component's life. */
-export function useLiveRun(id: string, enabled = true) {
+/**
+ * Returns a run with its deliveries and timeline, and updates them while `enabled`: from an event stream, or else by
+ * polling. The id must not change during a component's life.
+ */
+export function useLiveRun(id: string, enabled = true, streaming = true) {
   const state = useQuery(enabled ? id : null, (signal) => readState(id, signal), pollInterval);
   const { reload } = state;
   const [events, setEvents] = useState<TraceEvent[]>([]);
@@ -59,14 +63,15 @@ export function useLiveRun(id: string, enabled = true) {
     return whileVisible(async (signal) => {
       // The run may resume before its state is reloaded, so reconnect until a new state ends this effect.
       while (!signal.aborted) {
-        const refused = await streamEvents(id, received.current.at(-1)?.seq ?? 0, handleEvents, signal).then(() => false, () => true);
-        stale ||= streamKey === "active";
+        const polling = !streaming && streamKey === "active";
+        const refused = await (polling ? pollEvents : streamEvents)(id, received.current.at(-1)?.seq ?? 0, handleEvents, signal).then(() => false, () => !polling);
+        stale ||= streamKey === "active" && !polling;
         flush();
         if (refused || streamKey !== "active") return;
-        await sleep(1000, signal);
+        await sleep(polling ? pollIntervalMs : 1000, signal);
       }
     });
-  }, [id, streamKey, reload, limitOutput]);
+  }, [id, streamKey, streaming, reload, limitOutput]);
 
   const entries = useMemo(() => toEntries(events), [events]);
   return { state, entries, eventCount: events.length, lastEventAt: events.at(-1)?.at };

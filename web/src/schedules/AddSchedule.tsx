@@ -14,14 +14,15 @@ export function AddSchedule({ onClose }: { onClose: () => void }) {
   const [target = defaultTarget, setTarget] = useState<Target>();
   const [kind, setKind] = useState<(typeof kinds)[number]>("cron");
   const [input, setInput] = useState<Record<string, string>>({});
-  const { form, field } = useForm({ ...defaults, zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
+  const ownZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const { form, field } = useForm({ ...defaults, zone: ownZone });
   const isOwner = useCan("administer");
   const { ids } = useMe();
   const inputs = inputsOf(target.flow);
 
   async function add() {
     const { name, cron, every, at, zone, prompt, to, missed, overlap, session } = form;
-    const timing = kind === "cron" ? { cron, zone } : kind === "every" ? { every } : { at: new Date(at).toISOString(), zone };
+    const timing = kind === "cron" ? { cron, zone } : kind === "every" ? { every } : { at: new Date(at).toISOString(), zone: ownZone };
     const filledInputs = Object.fromEntries(inputs.flatMap(({ key }) => (input[key] ? [[key, input[key]]] : [])));
     const work = target.flow ? { flow: target.flow.name, input: filledInputs } : { agent: target.agent, prompt, session };
     const body = { name: name.trim(), ...timing, ...work, to: to.trim(), missed, overlap } as Schemas["ScheduleRequest"];

@@ -57,9 +57,13 @@ export function FormDialog({ submit, danger, onSubmit, children, ...rest }: Prop
   return (
     <Dialog {...rest} onSubmit={action.run} footer={footer}>
       {children}
-      <ErrorNotice error={action.error} />
+      {action.error && <div ref={scrollIntoView}><ErrorNotice error={action.error} /></div>}
     </Dialog>
   );
+}
+
+function scrollIntoView(element: HTMLElement | null) {
+  element?.scrollIntoView({ block: "nearest" });
 }
 
 /** A remove button with a confirmation dialog. The children explain the consequences. */

@@ -3,7 +3,8 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { parse as parseYaml } from "yaml";
 import { addArm, addStep, canMove, clear, moveArm, moveByOne, moveStep, removePart, setJudge, writeText, writeYaml } from "../../src/flows/model/changes.ts";
-import { renameStep } from "../../src/flows/model/rename.ts";
+import { toProgram, toScript } from "../../src/flows/model/command.ts";
+import { followField, renameArm, renameStep } from "../../src/flows/model/rename.ts";
 import { blocksOf, insertPositions, kinds, partAt, readFlow } from "../../src/flows/model/tree.ts";
 import type { Block, Flow, Part, Step } from "../../src/flows/model/tree.ts";
 import { dataAt, parse, startsWith } from "../../src/flows/yaml/document.ts";
@@ -187,6 +188,34 @@ test("renaming a step updates expressions and sessions, but not plain text", () 
       - {id: ${id}, session: ${id}, prompt: "See steps.fix, {{ previous.${id}.output }} {{ input.steps.fix }} {{ steps['${id}'] }}"} # steps.fix
 `;
   assert.equal(renameStep(text("fix"), ["steps", 0, "steps", 0], "mend"), text("mend"));
+});
+
+test("comparisons follow a renamed route, and references follow a renamed lane or input", () => {
+  const text = (route: string, lane: string, input: string) => `steps:
+  - {id: size, branch: [{case: ${route}, if: input.${input} > input.numb}, {case: small}]}
+  - {id: both, parallel: {${lane}: [], right: []}}
+  - id: gate
+    branch:
+      - case: big
+        if: steps.size.output == "${route}" || '${route}' != previous.size?.output || steps.other.output == "big" || steps.size.status == "big"
+      - {case: b, if: "steps['size'].output not in ['small', '${route}'] && 'input.n' != steps.both.output.${lane}.left"}
+output: big input.n {{ input["${input}"] }} {{ item.input.n }} {{ let input = {}; input.n }}
+`;
+  const old = text("big", "left", "n");
+  const arm = (id: string) => stepById(readFlow(old), id).arms[0] ?? assert.fail();
+  assert.equal(renameArm(old, arm("size"), "large"), text("large", "left", "n"));
+  assert.equal(renameArm(old, arm("both"), "west"), text("big", "west", "n"));
+  assert.equal(followField(old, ["input"], "n", "count"), text("big", "left", "count"));
+
+  const condition = (flow: string) => dataAt(parse(flow).data, ["steps", 2, "branch", 1, "if"]);
+  assert.equal(condition(renameArm(old, arm("size"), `it's "big"`)), String.raw`steps['size'].output not in ['small', 'it\'s "big"'] && 'input.n' != steps.both.output.left.left`);
+  assert.equal(condition(renameArm(old, arm("both"), "far left")), `steps['size'].output not in ['small', 'big'] && 'input.n' != steps.both.output["far left"].left`);
+});
+
+test("only a script that needs no shell becomes a program", () => {
+  for (const script of ['echo "$HOME" | wc -c', "ls *.txt", "A=1 make", "a\nb", "a > b", "echo ~"]) assert.equal(toProgram(script), undefined, script);
+  assert.deepEqual(toProgram(`git commit --message="a b" '$x' {{ input.a }}`), ["git", "commit", "--message=a b", "$x", "{{ input.a }}"]);
+  assert.equal(toScript(["printf", "", "it's"]), String.raw`printf '' 'it'\''s'`);
 });
 
 test("a judge turns each if into a when, and back", () => {

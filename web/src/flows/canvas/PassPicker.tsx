@@ -23,14 +23,14 @@ export function PassPicker({ loop, passes: { shown, count, failed }, x, y, onPic
   }
   return (
     <>
-      <div className="flow-passes" role="group" aria-label={t.pass(loop)} style={{ left: x + 16, top: y + 9 }}>
+      <div className="flow-passes" data-repeatable role="group" aria-label={t.pass(loop)} style={{ left: x + 16, top: y + 9 }}>
         <button type="button" aria-label={t.previousPass} onClick={() => showPass(shown - 1)}><Icon name="back" size={12} /></button>
         <input aria-label={t.pass(loop)} inputMode="numeric" style={{ width: `${String(count).length + 1}ch` }} value={typed ?? shown + 1} onChange={(e) => handleInput(e.target.value)} onBlur={() => setTyped(undefined)} />
         <span>/ {count}</span>
         <button type="button" aria-label={t.nextPass} onClick={() => showPass(shown + 1)}><Icon name="forward" size={12} /></button>
       </div>
       {failed.length > 0 && (
-        <button type="button" className="flow-failed-passes badge tone-danger" style={{ left: x - 16, top: y + 10 }} onClick={() => showPass(failed.find((index) => index > shown) ?? failed[0] ?? 0)}>
+        <button type="button" data-repeatable className="flow-failed-passes badge tone-danger" style={{ left: x - 16, top: y + 10 }} onClick={() => showPass(failed.find((index) => index > shown) ?? failed[0] ?? 0)}>
           {t.failedPasses(failed.length)}
         </button>
       )}

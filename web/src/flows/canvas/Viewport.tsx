@@ -110,9 +110,9 @@ export function Viewport({ width, height, onOpen, children }: Props) {
         </div>
       </div>
       <div className="flow-zoom">
-        <IconButton small icon="minus" label={t.zoomOut} onClick={() => zoomTo(zoom / zoomStep)} />
+        <IconButton small data-repeatable icon="minus" label={t.zoomOut} onClick={() => zoomTo(zoom / zoomStep)} />
         <Button small variant="ghost" className="numeric" title={t.actualSize} onClick={() => zoomTo(1)}>{Math.round(zoom * 100)}%</Button>
-        <IconButton small icon="plus" label={t.zoomIn} onClick={() => zoomTo(zoom * zoomStep)} />
+        <IconButton small data-repeatable icon="plus" label={t.zoomIn} onClick={() => zoomTo(zoom * zoomStep)} />
         <IconButton small icon="fit" label={t.fit} onClick={() => zoomTo(zoomToFit())} />
       </div>
     </div>

@@ -1,6 +1,7 @@
 import "./drafting.css";
 import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { api, randomKey, useAction } from "../../api";
+import { useUnsent } from "../../lib/unsent";
 import { Badge, Button, EmptyState, ErrorNotice, isComposing, Notice, TextArea } from "../../ui";
 import { Diff } from "../Diff";
 import type { DraftFileState } from "../editor/useDraftFile";
@@ -32,7 +33,7 @@ export function Assistant({ hidden, ...editor }: Props) {
   const document = useDocument(name);
   const [conversation] = useState(randomKey);
   const [turns, setTurns] = useState<Turn[]>([]);
-  const [request, setRequest] = useState("");
+  const [request, setRequest] = useUnsent(`assistant ${name}`);
   const [agent, setAgent] = useState("");
 
   // Save first, because the server gives the agent the saved file.
@@ -83,13 +84,12 @@ function Reply({ proposal, base, session, file, text }: Omit<Props, "hidden"> & 
   const [decision, setDecision] = useState<"accepted" | "discarded">();
   const accept = useAction(async (source: string) => {
     session.apply(() => ({ text: source }));
-    setDecision("accepted");
-    await file.write(revision);
+    if (await file.write(revision)) setDecision("accepted");
   });
   return (
     <>
       <ProposalSummary proposal={proposal} />
-      {source && !decision && (
+      {source && !decision && !accept.pending && (
         <>
           <Diff label={t.change} before={base} after={source} />
           {text !== base && <Notice tone="neutral">{t.stale}</Notice>}

@@ -2,6 +2,7 @@ import "./drafting.css";
 import { type ReactNode, useState } from "react";
 import { api, useAction } from "../../api";
 import { href, navigate, useParam } from "../../lib/router";
+import { useUnsent } from "../../lib/unsent";
 import { Button, Card, ErrorNotice, LinkButton, Page, TextArea } from "../../ui";
 import { useStrings as useLibraryStrings } from "../library/strings";
 import { LiveRun } from "../testing/LiveRun";
@@ -18,7 +19,7 @@ export function DraftPage() {
   const t = useStrings();
   const { flows } = useLibraryStrings();
   const [run] = useParam("draft");
-  const [goal, setGoal] = useState("");
+  const [goal, setGoal] = useUnsent("goal");
   const [agent, setAgent] = useState("");
   const [document, setDocument] = useState<SourceDocument>();
   const start = useAction(async () => {

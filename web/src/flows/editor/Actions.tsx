@@ -1,13 +1,13 @@
 import { useEffect, useEffectEvent, useState } from "react";
-import { api, type Flow as Published, useAction, useQuery } from "../../api";
+import { api, type Flow as Published, useAction } from "../../api";
 import { href, navigate } from "../../lib/router";
 import { useStore } from "../../lib/store";
 import { useCommonStrings } from "../../lib/strings";
-import { Button, FormDialog, IconButton, Menu, QueryView, toast } from "../../ui";
-import { Diff } from "../Diff";
+import { Button, FormDialog, IconButton, Menu } from "../../ui";
 import { NameDialog } from "../library/NameDialog";
 import type { EditorSession } from "../model/session.ts";
 import { ConflictDialog } from "./ConflictDialog";
+import { PublishDialog } from "./PublishDialog";
 import { useStrings } from "./strings";
 import { draftPath } from "./useFlowCheck";
 import type { DraftFileState } from "./useDraftFile";
@@ -17,12 +17,12 @@ interface Props {
   file: DraftFileState;
   /** The name under which the flow is published. */
   flowName: string;
-  newest?: Published;
+  library: readonly Published[];
   onPublished: () => void;
 }
 
 /** The editor's toolbar and keyboard shortcuts: undo, redo, save, publish, copy and delete. */
-export function Actions({ session, file, flowName, newest, onPublished }: Props) {
+export function Actions({ session, file, flowName, library, onPublished }: Props) {
   const t = useStrings();
   const common = useCommonStrings();
   const { flow, past, future } = useStore(session.state);
@@ -49,13 +49,6 @@ export function Actions({ session, file, flowName, newest, onPublished }: Props)
     return () => removeEventListener("keydown", listener);
   }, []);
 
-  async function publish() {
-    if (!(await file.save())) return;
-    const done = await api.post("/api/flows", { body: { file: draftPath(name), source: flow.text } });
-    toast((done.unchanged ? t.unchanged : t.published)(done.name, done.version ?? 0));
-    onPublished();
-  }
-
   async function remove() {
     await api.delete("/api/drafts/{id}", { path: { id: name }, query: { revision } });
     navigate(href("flows"), { force: true });
@@ -68,18 +61,13 @@ export function Actions({ session, file, flowName, newest, onPublished }: Props)
 
   return (
     <>
-      <IconButton icon="undo" label={t.undo} disabled={past.length === 0} onClick={session.undo} />
-      <IconButton icon="redo" label={t.redo} disabled={future.length === 0} onClick={session.redo} />
+      <IconButton data-repeatable icon="undo" label={t.undo} disabled={past.length === 0} onClick={session.undo} />
+      <IconButton data-repeatable icon="redo" label={t.redo} disabled={future.length === 0} onClick={session.redo} />
       <Button pending={save.pending} onClick={() => save.run()}>{t.save}</Button>
       <Button variant="primary" onClick={() => setDialog("publish")}>{t.publish}</Button>
       <Menu label={common.actions} items={[{ label: t.saveAs, icon: "copy", onSelect: copy }, { label: t.delete, icon: "trash", danger: true, onSelect: () => setDialog("delete") }]} />
 
-      {dialog === "publish" && (
-        <FormDialog title={t.publishTitle(flowName)} submit={t.publish} wide={!!newest} onSubmit={publish} onClose={close}>
-          <p>{t.publishAbout}</p>
-          {newest && <DiffSincePublished newest={newest} text={flow.text} />}
-        </FormDialog>
-      )}
+      {dialog === "publish" && <PublishDialog {...{ file, flowName, library, onPublished }} text={flow.text} onClose={close} />}
       {dialog === "copy" && <NameDialog title={t.saveAsTitle} suggested={`${name}-copy`} source={flow.text} onClose={close} />}
       {dialog === "delete" && (
         <FormDialog title={t.deleteTitle(name)} submit={t.deleteNow} danger onSubmit={remove} onClose={close}>
@@ -89,10 +77,4 @@ export function Actions({ session, file, flowName, newest, onPublished }: Props)
       {file.conflict && <ConflictDialog {...file.conflict} file={file} session={session} mine={flow.text} onCopy={copy} />}
     </>
   );
-}
-
-function DiffSincePublished({ newest, text }: { newest: Published; text: string }) {
-  const t = useStrings();
-  const query = useQuery(newest.name, (signal) => api.get("/api/flows/{id}", { path: { id: newest.name }, signal }));
-  return <QueryView query={query}>{({ version = 0, source = "" }) => <Diff label={t.sinceVersion(version)} before={source} after={text} />}</QueryView>;
 }

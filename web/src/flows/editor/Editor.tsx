@@ -1,6 +1,6 @@
 import "./editor.css";
 import { useEffect, useEffectEvent, useRef, useState } from "react";
-import type { Flow as Published, Step } from "../../api";
+import { type Flow as Published, type Step, useMe } from "../../api";
 import { href, useLeaveGuard, useParam } from "../../lib/router";
 import { useStore } from "../../lib/store";
 import { useCommonStrings } from "../../lib/strings";
@@ -21,9 +21,11 @@ import { TestPanel } from "../testing/TestPanel";
 import { entryAt, parse, samePath, textOf } from "../yaml/document.ts";
 import { Actions } from "./Actions";
 import { FaultList } from "./FaultList";
+import { InvalidInputs } from "./InvalidInputs";
 import { useStrings } from "./strings";
 import { draftPath, useFlowCheck } from "./useFlowCheck";
 import { type DraftFile, useDraftFile } from "./useDraftFile";
+import { readKeptEdits, useKeptEdits } from "./useKeptEdits";
 import { type Caret, YamlView } from "./YamlView";
 
 const views = ["canvas", "yaml", "versions"] as const;
@@ -48,8 +50,13 @@ export function Editor({ draft, library, onPublished }: Props) {
   const view = views.find((each) => each === viewParam) ?? "canvas";
   const panel = panels.find((each) => each === panelParam) ?? "edit";
 
+  const me = useMe();
+  const [kept] = useState(() => readKeptEdits(me.name, name));
+  const base = kept?.base ?? draft;
   const [session] = useState(() => {
-    const created = createEditorSession(draft.source ?? "", () => toast(useStrings.current().uneditable, "danger"));
+    const created = createEditorSession(base.source ?? "", () => toast(useStrings.current().uneditable, "danger"));
+    if (kept) created.apply(() => kept.text);
+    kept?.invalid.forEach(created.keepInvalid);
     created.select(created.state.get().flow.parts.find(({ key }) => key === stepParam)?.path);
     return created;
   });
@@ -58,8 +65,9 @@ export function Editor({ draft, library, onPublished }: Props) {
   const updateStepParam = useEffectEvent((key: string) => key !== stepParam && setStep(key));
   useEffect(() => void updateStepParam(part?.key ?? ""), [part?.key]);
 
-  const file = useDraftFile(draft, session);
-  const unsaved = flow.text !== (file.saved.source ?? "");
+  const file = useDraftFile(draft, base, session);
+  useKeptEdits(me.name, file.saved, session);
+  const unsaved = useStore(session.invalid).length > 0 || flow.text !== (file.saved.source ?? "");
   useLeaveGuard(unsaved ? t.leave : undefined, href("flows", name));
   const check = useFlowCheck(name, flow);
   const [steps, setSteps] = useState<Step[]>();
@@ -118,7 +126,7 @@ export function Editor({ draft, library, onPublished }: Props) {
       title={name}
       parent={{ to: href("flows"), label: flows }}
       badge={<span role="status"><Badge tone={unsaved ? "warn" : "neutral"}>{unsaved ? t.unsaved : t.saved}</Badge></span>}
-      actions={<Actions {...{ session, file, flowName, newest, onPublished }} />}
+      actions={<Actions {...{ session, file, flowName, library, onPublished }} />}
     >
       <div className="flow-split">
         <div className="flow-main">
@@ -126,6 +134,7 @@ export function Editor({ draft, library, onPublished }: Props) {
           {view === "canvas" && <Canvas flow={flow} selected={part?.key} onSelect={selectPart} run={run} editing={editing} />}
           {view === "yaml" && <YamlView session={session} text={flow.text} faults={check.faults} caret={caret} />}
           {view === "versions" && <Versions newest={newest} draft={flow.text} onRestore={(text) => session.apply(() => ({ text }))} />}
+          <InvalidInputs session={session} />
           <FaultList check={check} onPick={showFault} />
         </div>
         <aside ref={sidePanel} className="flow-side" aria-label={t.panels} data-open={!!panelParam}>

@@ -13,10 +13,13 @@ export interface Conflict {
 
 export type DraftFileState = ReturnType<typeof useDraftFile>;
 
-/** Connects an editor session to its file. If a newer version is fetched and there are no unsaved changes, it replaces the text. */
-export function useDraftFile(fetched: DraftFile, session: EditorSession) {
+/**
+ * Connects an editor session, whose edits started from `base`, to its file. If a newer version is fetched and there are
+ * no unsaved changes, it replaces the text.
+ */
+export function useDraftFile(fetched: DraftFile, base: DraftFile, session: EditorSession) {
   const path = { id: fetched.name };
-  const [stored] = useState(() => createStore(fetched));
+  const [stored] = useState(() => createStore(base));
   const saved = useStore(stored);
   const [conflict, setConflict] = useState<Conflict>();
 
@@ -41,7 +44,10 @@ export function useDraftFile(fetched: DraftFile, session: EditorSession) {
 
   const refresh = useEffectEvent((file: DraftFile) => {
     const newer = file.revision !== saved.revision && Date.parse(file.modified) > Date.parse(saved.modified);
-    if (newer && session.applyTyping().text === (saved.source ?? "")) loadVersion(file);
+    if (!newer || session.applyTyping().text !== (saved.source ?? "")) return;
+    // The history goes too: each text in it lacks the outside change, and saving one would erase that without a conflict.
+    session.reset(file.source ?? "");
+    stored.set(file);
   });
   useEffect(() => refresh(fetched), [fetched]);
 

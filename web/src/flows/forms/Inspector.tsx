@@ -71,7 +71,7 @@ function PartHeading({ part, onMove }: { part: Part; onMove: () => void }) {
       {part.type === "step" && <Button small variant="ghost" onClick={onMove}>{t.moveTo}</Button>}
       {moves.map(([by, icon, label]) => {
         const move = moveByOne(flow, part, by);
-        return <IconButton key={by} small icon={icon} label={label} disabled={!move} onClick={() => move && session.apply(move)} />;
+        return <IconButton key={by} small data-repeatable icon={icon} label={label} disabled={!move} onClick={() => move && session.apply(move)} />;
       })}
       <IconButton small icon="trash" label={t.delete} onClick={() => session.apply((flow) => removePart(flow, part))} />
     </div>

@@ -1,9 +1,10 @@
 // Maps each key of the flow format to its form control.
 
 import type { ReactNode } from "react";
-import { CommandField, EffectsField, FieldGroup, ListField, MapField, ValueField } from "./compoundFields";
+import { CommandField } from "./CommandField";
+import { EffectsField, FieldGroup, ListField, MapField, ValueField } from "./compoundFields";
 import type { Key } from "./keys.ts";
-import { AgentField, IdField, JudgeField, LaneNameField, SessionField, SubFlowField, WithField } from "./referenceFields";
+import { AgentField, ArmNameField, IdField, JudgeField, SessionField, SubFlowField, WithField } from "./referenceFields";
 import { SchemaField } from "./SchemaField";
 import { EnumField, LineField, MultilineField, YamlField } from "./simpleFields";
 import { useStrings } from "./strings";
@@ -21,10 +22,10 @@ const fieldPair = (...names: Key[]) => function FieldPair({ at, label }: FieldPr
 };
 
 const controls: Record<Key, (props: FieldProps) => ReactNode> = {
-  id: IdField, lane: LaneNameField, agent: AgentField, judge: JudgeField, session: SessionField, use: SubFlowField, with: WithField, run: CommandField, effects: EffectsField, by: ListField,
+  id: IdField, lane: ArmNameField, case: ArmNameField, agent: AgentField, judge: JudgeField, session: SessionField, use: SubFlowField, with: WithField, run: CommandField, effects: EffectsField, by: ListField,
   prompt: prose, approve: prose, ask: prose, send: prose, message: prose,
   if: expression, until: expression, stdin: expression,
-  name: line, case: line, as: line, to: line, dir: line, timeout: line, backoff: line, file: line, project: line,
+  name: line, as: line, to: line, dir: line, timeout: line, backoff: line, file: line, project: line,
   model: line, effort: line, mode: line,
   max: number, concurrency: number, steps: number, retry: number,
   set: value, end: value, for: value, output: value, attach: value, keep: value,
@@ -34,7 +35,7 @@ const controls: Record<Key, (props: FieldProps) => ReactNode> = {
   limits: fieldPair("concurrency", "steps"),
   source: fieldPair("file", "quote"),
   env: (props) => <MapField {...props} sample="NAME" />,
-  resources: (props) => <MapField {...props} sample="name" choices={["folder", "secret"]} />,
+  resources: (props) => <MapField {...props} variable="resources" sample="name" choices={["folder", "secret"]} />,
   sandbox: (props) => <YamlField {...props} />,
   join: (props) => <EnumField {...props} defaultValue="all" choices={["any"]} />,
   git: (props) => <EnumField {...props} choices={["diff", "undo", "push", "pr"]} />,

@@ -1,11 +1,12 @@
 import { Checkbox, IconButton } from "../../ui";
 import { clear, unusedName, writeText, writeYaml } from "../model/changes.ts";
+import { followField } from "../model/rename.ts";
 import { dataAt, fieldsOf, listOf, textOf } from "../yaml/document.ts";
 import { renameKey, unset } from "../yaml/edit.ts";
 import { AddButton, FieldGroup, toggleListItem, useFormat } from "./compoundFields";
 import { EnumField, LineField, NameField, YamlField } from "./simpleFields";
 import { useStrings } from "./strings";
-import { type FieldProps, useField } from "./useField";
+import { type FieldProps, useField, useFormContext } from "./useField";
 
 const types = ["string", "integer", "number", "boolean", "array", "object"] as const;
 
@@ -14,6 +15,7 @@ export function SchemaField(props: FieldProps) {
   const { at, label, hint } = props;
   const t = useStrings();
   const { path, data, error, apply } = useField(at);
+  const { part } = useFormContext();
   const schema = fieldsOf(data);
   const [isYaml, tabs] = useFormat(label, "fields", schema.size === 0 || schema.get("type") === "object");
   if (isYaml) return <FieldGroup label={label} aside={tabs}><YamlField {...props} hideLabel /></FieldGroup>;
@@ -29,6 +31,8 @@ export function SchemaField(props: FieldProps) {
   }
   function rename(text: string, name: string, next: string) {
     text = renameKey(text, [...properties, name], next);
+    if (part) text = followField(text, ["steps", part.name, "output"], name, next);
+    else if (at[0] === "inputs") text = followField(text, ["input"], name, next);
     return required.includes(name) ? writeText(text, [...requiredPath, required.indexOf(name)], next) : text;
   }
   function remove(text: string, name: string) {

@@ -3,6 +3,7 @@
 import { type ReactNode, useId, useState } from "react";
 import { Button, Checkbox, IconButton, Tabs } from "../../ui";
 import { clear, unusedName, writeText, writeYaml } from "../model/changes.ts";
+import { followField } from "../model/rename.ts";
 import { fieldsOf, listOf, textOf } from "../yaml/document.ts";
 import { renameKey, unset } from "../yaml/edit.ts";
 import { quote } from "../yaml/format.ts";
@@ -31,7 +32,7 @@ export function useOwnError(at: FieldProps["at"]): string | undefined {
   return useFormContext().faults.find(({ field }) => field.join() === at.join())?.message;
 }
 
-function ListItems({ at, label }: FieldProps) {
+export function ListItems({ at, label }: FieldProps) {
   const t = useStrings();
   const { path, data, apply } = useField(at);
   const items = listOf(data);
@@ -57,16 +58,20 @@ export function ListField(props: FieldProps) {
   return <FieldGroup label={props.label} hint={props.hint} error={Array.isArray(data) ? error : undefined}><ListItems {...props} /></FieldGroup>;
 }
 
-/** A field for a map. Each value is free text or, if `choices` is set, one of the choices. */
-export function MapField({ at, label, hint, sample, choices }: FieldProps & { sample: string; choices?: readonly Choice[] }) {
+/** A field for a map. Each value is free text or, if `choices` is set, one of the choices. Expressions read it as `variable`. */
+export function MapField({ at, label, hint, sample, choices, variable }: FieldProps & { sample: string; choices?: readonly Choice[]; variable?: string }) {
   const t = useStrings();
   const { path, data, apply } = useField(at);
   const names = [...fieldsOf(data).keys()];
+  function rename(text: string, name: string, next: string) {
+    text = renameKey(text, [...path, name], next);
+    return variable ? followField(text, [variable], name, next) : text;
+  }
   return (
     <FieldGroup label={label} hint={hint} error={useOwnError(at)}>
       {names.map((name, i) => (
         <div key={i} className="flow-entry flow-pair">
-          <NameField label={t.nameOf(t.numbered(label, i + 1))} hideLabel name={name} taken={names} rename={(next) => ({ text }) => renameKey(text, [...path, name], next)} />
+          <NameField label={t.nameOf(t.numbered(label, i + 1))} hideLabel name={name} taken={names} rename={(next) => ({ text }) => rename(text, name, next)} />
           {choices ? <EnumField at={[...at, name]} label={t.typeOf(name)} hideLabel required choices={choices} /> : <LineField at={[...at, name]} label={name} hideLabel required />}
           <IconButton icon="close" label={t.remove(name)} onClick={() => apply(({ text }) => clear(text, [...path, name]))} />
         </div>
@@ -89,23 +94,6 @@ export function ValueField(props: FieldProps) {
   const { data } = useField(props.at);
   const [isYaml, tabs] = useFormat(props.label, "text", !(data instanceof Map || Array.isArray(data)));
   return <FieldGroup label={props.label} aside={tabs}>{isYaml ? <YamlField {...props} hideLabel /> : <MultilineField {...props} hideLabel mono typed />}</FieldGroup>;
-}
-
-const shellWordPattern = /(?:\{\{.*?\}\}|"[^"]*"|'[^']*'|\S)+/g;
-const shellQuote = (word: string) => (/^[\w./:=@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`);
-
-/** A field for a command, which is either a shell script or a program with arguments. */
-export function CommandField(props: FieldProps) {
-  const t = useStrings();
-  const { path, data, apply } = useField(props.at);
-  const error = useOwnError(props.at);
-  const form = Array.isArray(data) ? "program" : "script";
-  function convert(to: string) {
-    const argv = (textOf(data).match(shellWordPattern) ?? [""]).map((word) => quote(word.replace(/^(["'])(.*)\1$/s, "$2"), true));
-    if (to !== form) apply(({ text }) => (to === "program" ? writeYaml(text, path, `[${argv.join(", ")}]`) : writeText(text, path, listOf(data).map(textOf).filter(Boolean).map(shellQuote).join(" "))));
-  }
-  const tabs = <Tabs label={t.format(props.label)} value={form} onChange={convert} tabs={[{ value: "script", label: t.script }, { value: "program", label: t.program }]} />;
-  return <FieldGroup label={props.label} aside={tabs} error={form === "program" ? error : undefined}>{form === "script" ? <MultilineField {...props} hideLabel mono /> : <ListItems {...props} />}</FieldGroup>;
 }
 
 /** Adds a word to a YAML list, or removes the word if the list has it. */

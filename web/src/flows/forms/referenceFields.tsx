@@ -1,11 +1,10 @@
 // Form fields that refer to an agent, a step or a published flow.
 
 import { useId } from "react";
-import { useStatus } from "../../api";
+import { api, useQuery, useStatus } from "../../api";
 import { Select } from "../../ui";
 import { setJudge } from "../model/changes.ts";
-import { isId, renameStep } from "../model/rename.ts";
-import { renameKey } from "../yaml/edit.ts";
+import { isId, renameArm, renameStep } from "../model/rename.ts";
 import { fieldsOf, textOf } from "../yaml/document.ts";
 import { FieldGroup, useFormat, useOwnError } from "./compoundFields";
 import { LineField, NameField, SelectField, YamlField } from "./simpleFields";
@@ -38,11 +37,12 @@ export function IdField({ at, label, hint }: FieldProps) {
   return <NameField {...{ label, hint, error, taken }} name={textOf(data)} invalid={(id) => (isId(id) ? undefined : t.badId)} rename={(id) => ({ text }) => renameStep(text, path.slice(0, -1), id)} />;
 }
 
-export function LaneNameField({ label }: FieldProps) {
+export function ArmNameField({ at, label, hint }: FieldProps) {
+  const { error } = useField(at);
   const { part } = useFormContext();
-  if (part?.type !== "lane") return null;
-  const rename = (name: string, text: string) => ({ text: renameKey(text, part.path, name), select: part.path.with(-1, name) });
-  return <NameField label={label} name={part.name} taken={part.parent.arms.map((arm) => arm.name)} rename={(name) => ({ text }) => rename(name, text)} />;
+  if (!part || part.type === "step") return null;
+  const rename = (name: string, text: string) => ({ text: renameArm(text, part, name), select: part.type === "lane" ? part.path.with(-1, name) : part.path });
+  return <NameField {...{ label, hint, error }} name={part.name} taken={part.parent.arms.map((arm) => arm.name)} rename={(name) => ({ text }) => rename(name, text)} />;
 }
 
 export function SessionField(props: FieldProps) {
@@ -66,11 +66,16 @@ interface InputSchema {
   properties?: Record<string, { type?: unknown; description?: string } | undefined>;
 }
 
-/** Shows a field for each input of the step's sub-flow. */
+/** Shows a field for each input of the step's sub-flow, in the version that the step names. */
 export function WithField(props: FieldProps) {
   const { library, part } = useFormContext();
-  const used = library.find(({ name }) => name === textOf(part?.fields.get("use")).split("@")[0]);
-  return <InputFields key={used?.name} {...props} inputSchema={used?.inputs as InputSchema | undefined} />;
+  const id = textOf(part?.fields.get("use"));
+  const newest = library.find(({ name }) => name === id.split("@")[0]);
+  const version = Number(id.split("@")[1] ?? newest?.version);
+  const isOlder = version > 0 && version < (newest?.version ?? 0);
+  const older = useQuery(isOlder ? id : null, (signal) => api.get("/api/flows/{id}", { path: { id }, signal })).data;
+  const used = version === newest?.version ? newest : older;
+  return <InputFields key={used && `${used.name}@${used.version}`} {...props} inputSchema={used?.inputs as InputSchema | undefined} />;
 }
 
 function InputFields({ inputSchema, ...props }: FieldProps & { inputSchema?: InputSchema }) {

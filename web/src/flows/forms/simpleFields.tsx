@@ -30,7 +30,7 @@ export function useEnterKey() {
 
 export function LineField({ at, required, typed, mono = true, ...rest }: FieldProps & WriteOptions & { mono?: boolean; placeholder?: string; list?: string; inputMode?: "numeric" }) {
   const { path, data, error } = useField(at);
-  const typing = useTyping(textOf(data), write(path, { required, typed }), { error });
+  const typing = useTyping(textOf(data), write(path, { required, typed }), { label: rest.label, error });
   const onKeyDown = useEnterKey();
   // An <input> would remove the value's line breaks.
   if (typing.value.includes("\n")) return <TextArea {...rest} {...typing} mono={mono} rows={rowsFor(typing.value, 1)} />;
@@ -42,7 +42,9 @@ const rowsFor = (text: string, minRows: number) => Math.min(14, Math.max(minRows
 
 export function MultilineField({ at, required, typed, minRows = 1, ...rest }: FieldProps & WriteOptions & { mono?: boolean; minRows?: number }) {
   const { path, data, error } = useField(at);
-  const typing = useTyping(textOf(data), write(path, { required, typed }), { error });
+  // As a number, 1.10 would lose its zero.
+  const edit = (value: string) => write(path, { required, typed: typed && !/\.\d*0$/.test(value) })(value);
+  const typing = useTyping(textOf(data), edit, { label: rest.label, error });
   return <TextArea {...rest} {...typing} aria-required={required} className={minRows > 1 ? "flow-prose" : undefined} rows={rowsFor(typing.value, minRows)} />;
 }
 
@@ -50,7 +52,7 @@ export function YamlField({ at, required, ...rest }: FieldProps) {
   const { flow } = useFormContext();
   const { path, error } = useField(at);
   const edit = (yaml: string): Edit => (yaml.trim() ? ({ text }) => writeYaml(text, path, yaml) : write(path, { required })(""));
-  const typing = useTyping(readYaml(flow.text, path), edit, { error, validate: (yaml) => parse(yaml).error });
+  const typing = useTyping(readYaml(flow.text, path), edit, { label: rest.label, error, validate: (yaml) => parse(yaml).error });
   return <TextArea {...rest} {...typing} mono rows={rowsFor(typing.value, 3)} />;
 }
 
@@ -84,5 +86,5 @@ interface NameProps extends Omit<FieldProps, "at"> {
 export function NameField({ name, taken, rename, invalid, error, label, hint, hideLabel }: NameProps) {
   const t = useStrings();
   const validate = (next: string) => (taken.includes(next) ? t.taken : (invalid?.(next) ?? (next.trim() ? undefined : t.badName)));
-  return <TextField {...{ label, hint, hideLabel }} {...useTyping(name, rename, { validate, onBlurOnly: true, error })} mono onKeyDown={useEnterKey()} />;
+  return <TextField {...{ label, hint, hideLabel }} {...useTyping(name, rename, { label, validate, onBlurOnly: true, error })} mono onKeyDown={useEnterKey()} />;
 }

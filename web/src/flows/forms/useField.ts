@@ -1,4 +1,4 @@
-import { createContext, use, useId, useState } from "react";
+import { createContext, use, useId } from "react";
 import type { Flow as Published } from "../../api";
 import { useStore } from "../../lib/store";
 import type { Fault } from "../model/faults.ts";
@@ -47,6 +47,7 @@ export function useField(at: Path) {
 }
 
 interface TypingOptions {
+  label: string;
   /** Returns an error message for an invalid value. An invalid value stays in the field and is not written to the flow. */
   validate?: (value: string) => string | undefined;
   /** Applies the edit only when the field loses the focus. This is needed when the value is part of its own path, as a map key is. */
@@ -55,18 +56,20 @@ interface TypingOptions {
 }
 
 /** Returns the props that connect a text control to the flow. */
-export function useTyping(value: string, edit: (value: string) => Edit, { validate, onBlurOnly, error }: TypingOptions = {}) {
-  const { session } = useFormContext();
+export function useTyping(value: string, edit: (value: string) => Edit, { label, validate, onBlurOnly, error }: TypingOptions) {
+  const { session, part } = useFormContext();
   const field = useId();
+  const owner = part?.key ?? "";
   const typed = useStore(session.typed);
-  const [invalidInput, setInvalidInput] = useState<{ value: string; reason: string }>();
+  const invalid = useStore(session.invalid).find((each) => validate && each.owner === owner && each.label === label);
   return {
-    value: invalidInput?.value ?? (typed?.field === field ? typed.value : value),
-    error: invalidInput?.reason ?? error,
+    value: invalid?.value ?? (typed?.field === field ? typed.value : value),
+    error: invalid?.reason ?? error,
     onBlur: () => void session.applyTyping(),
     onChange: (next: string) => {
       const reason = next === value ? undefined : validate?.(next);
-      setInvalidInput(reason ? { value: next, reason } : undefined);
+      if (reason) session.keepInvalid({ owner, label, value: next, reason });
+      else if (invalid) session.dropInvalid(invalid);
       // For an invalid value, the flow keeps the last valid value. An invalid name instead restores the original name.
       if (!reason || onBlurOnly) session.type(field, next, reason ? (flow) => flow.text : edit(next), onBlurOnly);
     },

@@ -18,6 +18,15 @@ interface State {
 /** An edit of a flow. It returns only the new text if the selection does not change. */
 export type Edit = (flow: Flow) => Change | string;
 
+/** Text in a form's field that cannot be written to the flow. */
+export interface InvalidInput {
+  /** The key of the field's step, route or lane. It is empty for the flow's top-level keys. */
+  owner: string;
+  label: string;
+  value: string;
+  reason: string;
+}
+
 const [typingDelayMs, maxUndos] = [150, 200];
 
 export type EditorSession = ReturnType<typeof createEditorSession>;
@@ -26,6 +35,8 @@ export function createEditorSession(text: string, onRefused: () => void) {
   const state = createStore<State>({ flow: readFlow(text), past: [], future: [] });
   /** The value of the field that is being typed in. It may not be applied to the text yet. */
   const typed = createStore<{ field: string; value: string } | undefined>(undefined);
+  const invalid = createStore<readonly InvalidInput[]>([]);
+  const otherInvalid = ({ owner, label }: InvalidInput) => invalid.get().filter((each) => each.owner !== owner || each.label !== label);
   let typing: { field: string; base: State; edit?: Edit } | undefined;
   let timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -68,7 +79,12 @@ export function createEditorSession(text: string, onRefused: () => void) {
   return {
     state,
     typed,
+    invalid,
+    keepInvalid: (input: InvalidInput) => invalid.set([...otherInvalid(input), input]),
+    dropInvalid: (input: InvalidInput) => invalid.set(otherInvalid(input)),
     applyTyping,
+    /** Replaces the text, and forgets the undo history. */
+    reset: (text: string) => state.set({ flow: readFlow(text), select: state.get().select, past: [], future: [] }),
     apply: (edit: Edit) => {
       applyTyping();
       commit(state.get(), edit);
