@@ -1,7 +1,11 @@
 package config
 
 import (
+	"cmp"
 	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -47,9 +51,25 @@ func (c *Config) ProjectOf(channel, chat string) string {
 func (d *decoder) resolveForges(c *Config) {
 	for _, project := range c.Projects {
 		if forge := d.findForge(c, &project.Forge); forge != nil {
+			if project.IsFolder() {
+				project.Repo = cmp.Or(originOf(project.Repo), project.Repo)
+			}
 			var err error
 			project.ForgeRepo, err = forge.Repository(project.Repo)
-			d.require(err == nil, &project.Repo, "with forge: %s, repo must be %v", project.Forge, err)
+			d.require(err == nil, &project.Repo, "with forge: %s, repo must be %v, or a folder that has it as its origin", project.Forge, err)
 		}
 	}
+}
+
+// originOf returns the URL of a folder's remote "origin", without any credentials. It returns "" if it finds none.
+func originOf(folder string) string {
+	settings, err := os.ReadFile(filepath.Join(folder, ".git", "config"))
+	if err != nil {
+		settings, _ = os.ReadFile(filepath.Join(folder, "config")) // The repository may be bare.
+	}
+	origin := regexp.MustCompile(`(?m)^\s*\[remote "origin"\][^\[]*?^\s*url\s*=\s*"?(\w+://)?(?:[^\s/]*@)?([^\s"]+)`).FindSubmatch(settings)
+	if origin == nil {
+		return ""
+	}
+	return string(origin[1]) + string(origin[2])
 }

@@ -1,6 +1,27 @@
 package config
 
-import "testing"
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestTheOriginOfAFolder(t *testing.T) {
+	const fork = "[remote \"fork\"]\n\turl = https://example.com/eve/shop\n"
+	for settings, want := range map[string]string{
+		fork + "[remote \"origin\"]\r\n\tpushurl = other\r\n\turl = https://ann:token@example.com/ann/shop.git\r\n": "https://example.com/ann/shop.git",
+		"[remote \"origin\"]\n\turl = git@example.com:ann/shop.git\n":                                               "example.com:ann/shop.git",
+		"[remote \"origin\"]\n" + fork: "",
+	} {
+		folder := t.TempDir()
+		if err := os.WriteFile(filepath.Join(folder, "config"), []byte(settings), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if got := originOf(folder); got != want {
+			t.Errorf("%q has the origin %q, want %q", settings, got, want)
+		}
+	}
+}
 
 func TestAnIssueWorksOnTheProjectOfItsRepository(t *testing.T) {
 	c := &Config{
