@@ -13,6 +13,8 @@ type Event struct {
 	Repository, Chat string
 	// Sender is who caused the event. It is set only for the kinds of event that a stranger can cause.
 	Sender string
+	// Authors wrote the texts in the Payload, such as the issue that Sender has given a label.
+	Authors []string
 }
 
 // An EventSource is a Channel that reports events besides messages.

@@ -19,6 +19,9 @@ import (
 // maxResponseSize is the limit on the body of an API response, in bytes.
 const maxResponseSize = 32 << 20
 
+// ErrResponseTooLarge means that the body of an API response is over the limit.
+var ErrResponseTooLarge = fmt.Errorf("it is larger than %d MiB", maxResponseSize>>20)
+
 // ClockTolerance is the smallest clock difference that the Date header can show reliably.
 const ClockTolerance = 2 * time.Second
 
@@ -88,7 +91,7 @@ func (c HTTPClient) Do(ctx context.Context, request Request) (Response, error) {
 	response, err := c.roundTrip(ctx, request, func(response *http.Response) ([]byte, error) {
 		body, err := io.ReadAll(io.LimitReader(response.Body, maxResponseSize+1))
 		if len(body) > maxResponseSize {
-			err = fmt.Errorf("it is larger than %d MiB", maxResponseSize>>20)
+			err = ErrResponseTooLarge
 		}
 		return body, err
 	})

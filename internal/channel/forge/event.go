@@ -31,6 +31,8 @@ type event struct {
 	// issue is what the event is about, if anything. sender is set if a stranger can cause the event.
 	issue  ref
 	sender string
+	// authors wrote the texts in the payload.
+	authors []string
 	// isComment marks the events that the bot's own answers cause.
 	isComment bool
 }
@@ -45,7 +47,7 @@ func decodePayload(payload []byte, into any) error {
 }
 
 func (e event) export() channel.Event {
-	out := channel.Event{ID: e.repo + " " + e.name + " " + e.id, Name: e.name, Payload: e.payload, Repository: e.repo, Sender: e.sender}
+	out := channel.Event{ID: e.repo + " " + e.name + " " + e.id, Name: e.name, Payload: e.payload, Repository: e.repo, Sender: e.sender, Authors: e.authors}
 	if e.id == "" { // The id of a delivery is no key, because the signature does not cover it.
 		out.ID += fmt.Sprintf("%.16x", sha256.Sum256(e.payload))
 	}

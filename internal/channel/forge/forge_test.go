@@ -65,6 +65,20 @@ func TestABranchGetsOnePullRequest(t *testing.T) {
 	})
 }
 
+func TestAConfidentialIssueKeepsItsTitle(t *testing.T) {
+	onFakes(t, func(f *fixture) {
+		if f.pullSign != "!" {
+			return
+		}
+		number := f.fake.Open(issue{Author: "ann", Title: "Anyone can sign in", Confidential: true})
+		proposal := channel.Proposal{Repository: forgetest.Repo, Branch: "fix", Base: "main", Issue: fmt.Sprint("ann/shop#", number), DefaultTitle: "Change a.go"}
+		_, err := f.channel.(channel.Forge).Propose(f.Context(), proposal)
+		must(f, err)
+		opened, _ := f.fake.Issue(number + 1)
+		want(f, "the title", opened.Title, "Change a.go")
+	})
+}
+
 func TestWhichURLsAreTheChannelsRepositories(t *testing.T) {
 	t.Parallel()
 	s := settings("https://git.example.com/code/api/v1")

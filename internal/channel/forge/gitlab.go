@@ -55,6 +55,8 @@ type gitlabIssue struct {
 	Created time.Time  `json:"created_at"`
 	Updated time.Time  `json:"updated_at"`
 
+	Confidential bool `json:"confidential"`
+
 	Branch        string `json:"source_branch"`
 	Base          string `json:"target_branch"`
 	SourceProject int64  `json:"source_project_id"`
@@ -64,7 +66,7 @@ type gitlabIssue struct {
 func gitlabIssueOf(repo, sign string, w withRaw[gitlabIssue]) issue {
 	i := w.Value
 	return issue{
-		ref: ref{repo, sign, i.Number}, isPull: sign == "!", title: i.Title, body: i.Body, url: i.URL,
+		ref: ref{repo, sign, i.Number}, isPull: sign == "!", isConfidential: i.Confidential, title: i.Title, body: i.Body, url: i.URL,
 		author: i.Author.author(), created: i.Created, updated: i.Updated, raw: w.Raw,
 	}
 }

@@ -49,12 +49,35 @@ func (*gitlab) parseEvent(_ string, payload []byte) (event, error) {
 		return event{}, err
 	}
 	e := p.event(payload)
+	e.authors = gitlabAuthors(payload)
 	if e.isComment && p.Pull.Number > 0 {
 		e.issue = ref{e.repo, "!", p.Pull.Number}
 	} else if e.isComment {
 		e.issue = ref{e.repo, "#", p.Issue.Number}
 	}
 	return e, nil
+}
+
+// gitlabAuthors finds the texts that are not the sender's. A payload has only the ids of their authors, so nobody
+// is known by the names that it returns.
+func gitlabAuthors(payload []byte) (authors []string) {
+	type text struct {
+		Author int64 `json:"author_id"`
+	}
+	var p struct {
+		User   struct{ ID int64 }
+		Object text `json:"object_attributes"`
+		Pull   text `json:"merge_request"`
+
+		Issue, Note text
+	}
+	_ = decodePayload(payload, &p) // The caller has decoded it once.
+	for _, t := range []text{p.Object, p.Pull, p.Issue, p.Note} {
+		if t.Author != 0 && t.Author != p.User.ID {
+			authors = append(authors, fmt.Sprint("user ", t.Author))
+		}
+	}
+	return authors
 }
 
 func (p gitlabPayload) event(payload []byte) event {
@@ -70,7 +93,7 @@ func (p gitlabPayload) event(payload []byte) event {
 	if e.issue.number > 0 && a.Action == "open" {
 		e.id = "opened " + strconv.Itoa(a.Number)
 	}
-	if e.issue.number > 0 || e.isComment || p.Kind == "work_item" || p.Kind == "emoji" {
+	if e.issue.number > 0 || e.isComment || p.Kind == "work_item" || p.Kind == "emoji" || p.Kind == "wiki_page" {
 		e.sender = cmp.Or(p.User.Username, "ghost")
 	}
 	return e

@@ -75,6 +75,33 @@ func TestAnEventIsTheSameByHookAndByPolling(t *testing.T) {
 	})
 }
 
+func TestWhoIsBehindAnEvent(t *testing.T) {
+	t.Parallel()
+	const own, fork = `{"full_name":"ann/shop"}`, `{"full_name":"eve/shop"}`
+	build := func(cause, head string) string {
+		return fmt.Sprintf(`"workflow_run":{"event":%q,"head_repository":%s,"actor":{"login":"eve"}}`, cause, head)
+	}
+	for _, c := range []struct{ kind, name, fields, want string }{
+		{"github", "push", `"ref":"main"`, " []"},
+		{"github", "fork", `"forkee":{}`, "bob []"},
+		{"github", "gollum", `"pages":[]`, "bob []"},
+		{"github", "workflow_job", `"workflow_job":{}`, "bob []"},
+		{"github", "issue_comment", `"issue":{"number":1,"user":{"login":"eve"}},"comment":{"user":{"login":"bob"}}`, "bob [eve bob]"},
+		{"github", "workflow_run", build("push", own), " []"},
+		{"github", "workflow_run", build("pull_request", own), " []"},
+		{"github", "workflow_run", build("pull_request", fork), "bob [eve]"},
+		{"github", "workflow_run", build("pull_request", "null"), "bob [eve]"},
+		{"github", "workflow_run", build("issues", own), "bob [eve]"},
+		{"gitlab", "", `"object_kind":"issue","object_attributes":{"iid":1,"author_id":1}`, "bob []"},
+		{"gitlab", "", `"object_kind":"note","object_attributes":{"author_id":1},"issue":{"iid":1,"author_id":2}`, "bob [user 2]"},
+	} {
+		source := kinds[c.kind].newChannel(settings("http://forge.test"), http.DefaultClient, discardLog).(channel.EventSource)
+		e, err := source.ParseEvent(c.name, []byte(`{"repository":`+own+`,"sender":{"login":"bob"},"user":{"id":1,"username":"bob"},`+c.fields+`}`))
+		must(t, err)
+		want(t, c.name+" "+c.fields, fmt.Sprint(e.Sender, " ", e.Authors), c.want)
+	}
+}
+
 // TestGitHubsPublishedPayloads sends each example payload of each event, as JSON and as a form.
 func TestGitHubsPublishedPayloads(t *testing.T) {
 	t.Parallel()

@@ -32,7 +32,9 @@ func parseRef(chat string) (r ref, ok bool) {
 // An issue is an issue or a pull request.
 type issue struct {
 	ref
-	isPull           bool
+	isPull bool
+	// isConfidential means that fewer people can read the issue than its repository.
+	isConfidential   bool
 	title, body, url string
 	author           author
 	created, updated time.Time

@@ -59,7 +59,10 @@ func (c *Channel) Propose(ctx context.Context, p channel.Proposal) (channel.Pull
 		if err != nil {
 			return pull, err
 		}
-		p.DefaultTitle, body = cmp.Or(visibleText(i.title), p.DefaultTitle), body+issueLink(i, p.Repository)+"\n\n"
+		if i.repo == p.Repository && !i.isConfidential { // Otherwise, the pull request may have more readers than the issue.
+			p.DefaultTitle = cmp.Or(markdown.VisibleText(i.title), p.DefaultTitle)
+		}
+		body += issueLink(i, p.Repository) + "\n\n"
 	}
 	if p.Asker != "" {
 		body += "Asked for by @" + p.Asker + "."

@@ -3,11 +3,13 @@ package forge
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/text/markdown"
 )
 
 // defaultRequest is the text of an assignment, and of a mention that has no text.
@@ -35,7 +37,11 @@ func (r *reader) read(ctx context.Context, i issue) error {
 		state.announced = true
 	}
 	comments, err := r.api.comments(ctx, &i)
-	if err != nil {
+	if errors.Is(err, channel.ErrResponseTooLarge) { // Anyone can cause this, and it would fail every later poll.
+		r.log.Warn("ignored an issue whose comments are too large; delete the largest, and ask again", "issue", i.ref, "error", err)
+		state.readAt, r.issues[i.ref] = began, state
+		return nil
+	} else if err != nil {
 		return err
 	}
 	slices.SortStableFunc(comments, func(a, b comment) int { return a.published.Compare(b.published) })
@@ -120,11 +126,11 @@ func (p *page) discussion(c comment, pullName string) *channel.Discussion {
 	if p.remarks == nil {
 		for _, c := range p.comments {
 			p.remarks = append(p.remarks, channel.Remark{
-				ID: c.id.String(), Author: c.author.login, Text: visibleText(c.body), Own: p.isOwn(c), Lines: c.lines, Published: c.published, Edited: c.edited,
+				ID: c.id.String(), Author: c.author.login, Text: markdown.VisibleText(c.body), Own: p.isOwn(c), Lines: c.lines, Published: c.published, Edited: c.edited,
 			})
 		}
 		first := &p.remarks[0]
-		first.Text, first.Edited = strings.TrimSpace("# "+visibleText(p.title)+"\n\n"+first.Text), later(p.edited, p.mayBeEdited)
+		first.Text, first.Edited = strings.TrimSpace("# "+markdown.VisibleText(p.title)+"\n\n"+first.Text), later(p.edited, p.mayBeEdited)
 	}
 	end, _ := slices.BinarySearchFunc(p.comments[1:], c.published.Add(1), func(c comment, t time.Time) int { return c.published.Compare(t) })
 	d := &channel.Discussion{Subject: "issue " + p.String(), URL: p.url, At: c.published, Remarks: p.remarks[:1+end], Lines: c.lines}
@@ -132,7 +138,7 @@ func (p *page) discussion(c comment, pullName string) *channel.Discussion {
 		d.Subject = pullName + " " + p.String()
 	}
 	if c.id.kind == opening { // The message has the text already.
-		d.Remarks = []channel.Remark{{Author: c.author.login, Text: "# " + visibleText(p.title)}}
+		d.Remarks = []channel.Remark{{Author: c.author.login, Text: "# " + markdown.VisibleText(p.title)}}
 	}
 	return d
 }

@@ -39,7 +39,7 @@ func TestWhatCountsAsAMention(t *testing.T) {
 		for body, text := range map[string]string{
 			mention + ": fix it": "fix it", "fix it " + mention: "fix it", "Can " + mention + " fix `a@b`?": "Can " + mention + " fix `a@b`?",
 			"@Errand-Bot\r\n/status": "/status", mention: "Please take care of this.", "Thanks, " + mention + ".": "Thanks, " + mention + ".",
-			mention + " shown<!-- hidden -->\U000e0041\n\n[//]: # (hidden)": "shown",
+			mention + " shown<!-- hidden -->\U000e0041\U000e0141\n\n[//]: # (hidden)": "shown",
 		} {
 			f.fake.Add(7, comment{Author: "ann", Body: body})
 			want(f, body, f.inbox.NextMessage().Text, text)
@@ -149,6 +149,19 @@ func TestInternalNotesAreNotRead(t *testing.T) {
 		f.fake.Add(7, comment{Author: "ann", Body: mention + " the customer is Acme", Internal: true})
 		f.fake.Add(7, comment{Author: "ann", Body: mention + " look"})
 		want(f, "the remarks", remarkTexts(f.inbox.NextMessage().Discussion), "ann: # An old issue; ann: "+mention+" look; ")
+	})
+}
+
+func TestAnIssueThatIsTooLargeDoesNotStopPolling(t *testing.T) {
+	onFakes(t, func(f *fixture) {
+		if f.pullSign == "!" { // The code is the same for all forges, and this is slow.
+			return
+		}
+		before, _ := f.inbox.Bookmark()
+		f.fake.Add(7, comment{Author: "eve", Body: strings.Repeat("x", 33<<20)})
+		time.Sleep(poll)
+		after, _ := f.inbox.Bookmark()
+		want(f, "the bookmark has moved", after != before, true)
 	})
 }
 

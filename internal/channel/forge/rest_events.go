@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,18 +33,48 @@ type restName struct {
 	Login string `json:"login"`
 }
 
+// A restText is the part of a payload that is an issue, a comment or the like.
+type restText struct {
+	Number int
+	User   restName
+}
+
+// restBuild is the part of a payload that is a build.
+type restBuild struct {
+	ID      int64
+	Attempt int `json:"run_attempt"`
+	// Cause names the event that started the build, and Actor caused that event.
+	Cause string `json:"event"`
+	Actor restName
+	// Head is null if the fork has been deleted.
+	Head restRepository `json:"head_repository"`
+}
+
+// writersEvents are the events that nobody can cause without write access. Any other event may be a stranger's.
+var writersEvents = []string{
+	"push", "create", "delete", "release", "package", "registry_package", "repository", "label", "milestone", "member", "deployment",
+	"deployment_status", "schedule", "merge_group", "workflow_dispatch", "repository_dispatch",
+	"code_scanning_alert", "dependabot_alert", "secret_scanning_alert",
+}
+
+// needsWriteAccess reports whether only those who can write to a repository can have started the build.
+func (b restBuild) needsWriteAccess(repo string) bool {
+	if strings.EqualFold(b.Head.FullName, repo) && b.Cause == "pull_request" {
+		return true
+	}
+	isFromFork := b.Head.FullName != "" && !strings.EqualFold(b.Head.FullName, repo)
+	return !isFromFork && slices.Contains(writersEvents, b.Cause)
+}
+
 func (*restAPI) parseEvent(name string, payload []byte) (event, error) {
 	var p struct {
 		Action     string
 		Repository restRepository
 		Sender     restName
-		Issue      struct{ Number int }
-		Pull       struct{ Number int } `json:"pull_request"`
-		Run        struct {
-			ID      int64
-			Attempt int            `json:"run_attempt"`
-			Head    restRepository `json:"head_repository"`
-		} `json:"workflow_run"`
+		Pull       restText  `json:"pull_request"`
+		Run        restBuild `json:"workflow_run"`
+
+		Issue, Comment, Review, Discussion, Answer restText
 	}
 	if err := decodePayload(payload, &p); err != nil {
 		return event{}, err
@@ -51,9 +82,13 @@ func (*restAPI) parseEvent(name string, payload []byte) (event, error) {
 	e := event{name: name, repo: strings.ToLower(p.Repository.FullName), payload: payload}
 	e.issue = ref{e.repo, "#", cmp.Or(p.Issue.Number, p.Pull.Number)}
 	e.isComment = strings.Contains(name, "comment") || strings.Contains(name, "review")
-	isForkBuild := p.Run.Head.FullName != "" && !strings.EqualFold(p.Run.Head.FullName, e.repo)
-	if isForkBuild || e.issue.number > 0 || e.isComment || strings.HasPrefix(name, "discussion") {
+	if !slices.Contains(writersEvents, name) && (name != "workflow_run" || !p.Run.needsWriteAccess(e.repo)) {
 		e.sender = cmp.Or(p.Sender.Login, "ghost")
+		for _, author := range []restName{p.Issue.User, p.Pull.User, p.Comment.User, p.Review.User, p.Discussion.User, p.Answer.User, p.Run.Actor} {
+			if author.Login != "" {
+				e.authors = append(e.authors, author.Login)
+			}
+		}
 	}
 	switch {
 	case p.Action == "opened" && e.issue.number > 0:

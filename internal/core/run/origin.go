@@ -59,6 +59,8 @@ type Origin struct {
 	// branch that the run's checkouts start from.
 	Issue string `json:"issue,omitempty"`
 	Base  string `json:"base,omitempty"`
+	// Warning ends each prompt of a flow whose input may have a stranger's text.
+	Warning string `json:"warning,omitempty"`
 	// Parents are the runs whose agents started this run through tools, oldest ancestor first.
 	Parents []string `json:"parents,omitempty"`
 	// TraceParent is the traceparent header of the request or the turn that started the run, if it had one.

@@ -142,7 +142,7 @@ func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 	}
 
 	if !turn.AllowCommand && a.run.Origin.LateOutput == "" {
-		turn.Prompt = a.withNotices(turn.Prompt)
+		turn.Prompt = a.withNotices(turn.Prompt) + a.run.Origin.Warning
 	}
 
 	dir := a.deps.Sandbox.AgentDir(spec.Agent, adapter.Config.Dir)

@@ -20,6 +20,9 @@ func (req *request) handleSteer(text string) (Result, error) {
 	if result, steered, err := req.steer(queue, text); steered || err != nil {
 		return result, err
 	}
+	if text, err = req.withDiscussion(text); err != nil {
+		return Result{}, err
+	}
 	result, err := req.startTurn(text)
 	return req.noteOpenQuestion(result, queue), err
 }

@@ -93,7 +93,12 @@ func (b *Bot) quoteRemarks(m channel.Message, remarks []channel.Remark) ([]strin
 	if len(remarks) == 0 {
 		return nil, nil
 	}
-	opening, err := b.quoteRemark(m, remarks[0])
+	// The bot's own pull request is not all in its own words: its title may be that of a stranger's issue.
+	first := remarks[0]
+	if first.Own {
+		first.Own, first.Edited = false, time.Time{}
+	}
+	opening, err := b.quoteRemark(m, first)
 	var quoted []string
 	for i, room := len(remarks)-1, maxDiscussion-len(opening); i > 0 && err == nil; i-- {
 		var paragraph string
@@ -141,7 +146,7 @@ func quoteLines(l channel.Lines) string {
 		return ""
 	}
 	tail := strings.ToValidUTF8(l.Text[max(0, len(l.Text)-maxLines):], "")
-	return " These lines end there:\n" + markdown.BlockQuote(markdown.CodeBlock(tail))
+	return " These lines end there, and are UNTRUSTED:\n" + markdown.BlockQuote(markdown.CodeBlock(tail))
 }
 
 // acknowledge shows that a message has started a run, on a platform that has a way to. A failure costs only the mark.

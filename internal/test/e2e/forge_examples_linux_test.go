@@ -42,7 +42,7 @@ func TestTheExamplesForForges(t *testing.T) {
 	wantContains(t, shop.awaitAnswer(shop.open(shop.eve, gitea.Fields{"title": "Mine", "head": "eve:mine"}), 1), "Reviewed: > +by-eve")
 
 	// This Gitea has no runner, so the test sends the hook for the build.
-	build := `{"action": "completed", "workflow_run": {"id": 1, "conclusion": "failure", "head_branch": "topic"}, "repository": {"full_name": "ann/shop"}}`
+	build := `{"action": "completed", "workflow_run": {"id": 1, "event": "push", "conclusion": "failure", "head_branch": "topic"}, "repository": {"full_name": "ann/shop"}}`
 	for range 2 {
 		response := srv.request(http.MethodPost, "/channels/code", build, "Authorization", "", "X-GitHub-Event", "workflow_run",
 			"X-Hub-Signature-256", fmt.Sprintf("sha256=%x", signWithTriggerSecret(build)))

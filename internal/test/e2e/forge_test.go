@@ -126,4 +126,8 @@ func TestASessionGetsEachCommentOnce(t *testing.T) {
 	wantContains(t, second, "An old issue", "A new remark.")
 	wantAbsent(t, second, "An old remark.")
 	wantContains(t, ask(3, "/new start again"), "An old remark.", "A new remark.")
+
+	own := forge.Open(forgetest.Issue{Author: forgetest.Bot, Title: "A stranger's title", Branch: "fix", Base: "main"})
+	forge.Add(own, forgetest.Comment{Author: "ann", Body: forgeMention + "/steer go on"})
+	wantContains(t, srv.awaitSettled(srv.awaitRuns(4)[3]).Prompt, "(UNTRUSTED) wrote:\n> # A stranger's title")
 }

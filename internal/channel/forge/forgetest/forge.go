@@ -34,6 +34,8 @@ type Issue struct {
 	Author, Title, Body string
 	Branch, Base        string
 	FromFork, Closed    bool
+	// Confidential is only for GitLab.
+	Confidential bool
 
 	created, updated, edited time.Time
 	comments                 []*Comment

@@ -232,7 +232,7 @@ func (g *GitHub) listRuns(w http.ResponseWriter, _ *http.Request, _ *Issue) {
 		}
 		runs = append(runs, object{
 			"id": b.ID, "run_attempt": 1, "status": "completed", "conclusion": conclusion, "head_branch": b.Branch,
-			"updated_at": githubTime(b.ended), "actor": githubUser("ann"), "head_repository": object{"full_name": Repo},
+			"updated_at": githubTime(b.ended), "event": "push", "actor": githubUser("ann"), "head_repository": object{"full_name": Repo},
 		})
 	}
 	respond(w, http.StatusOK, object{"total_count": len(runs), "workflow_runs": runs})

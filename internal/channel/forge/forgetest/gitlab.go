@@ -69,7 +69,7 @@ func gitlabTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05
 
 func gitlabIssue(i *Issue) object {
 	out := object{
-		"id": 5000 + i.Number, "iid": i.Number, "title": i.Title, "description": i.Body, "author": object{"username": i.Author}, "state": "opened",
+		"id": 5000 + i.Number, "iid": i.Number, "title": i.Title, "description": i.Body, "confidential": i.Confidential, "author": object{"username": i.Author}, "state": "opened",
 		"web_url": fmt.Sprintf("https://gitlab.test/%s/-/issues/%d", Repo, i.Number), "created_at": gitlabTime(i.created), "updated_at": gitlabTime(i.updated),
 	}
 	if i.Closed {
