@@ -65,12 +65,13 @@ func (h *handler) setFlow(request *runner.Request, c call) error {
 // history gets a conversation if a later call may continue from this call.
 func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (err error) {
 	origin, before := &request.Origin, ""
+	origin.Project = c.by.Project("")
 	switch {
 	case c.conversation != "":
 		origin.Conversation = c.by.KeyPrefix() + run.Key(namedKind, c.conversation)
 		var conversation domain.Conversation
 		conversation, err = h.Conversations.Get(origin.Conversation)
-		origin.Generation, origin.Settings = conversation.Generation, conversation.Settings
+		origin.Generation, origin.Settings, origin.Project = conversation.Generation, conversation.Settings, c.by.Project(conversation.Project)
 	case c.previous != "":
 		before, err = h.continueFrom(c, origin)
 	}

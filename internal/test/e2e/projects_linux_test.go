@@ -100,6 +100,17 @@ func TestAProjectFromChat(t *testing.T) {
 	wantContains(t, chat.reply(userAlice, "/usage projects", "docs"), "shop")
 }
 
+func TestOpenAIClientsWorkOnTheDefaultProject(t *testing.T) {
+	t.Parallel()
+	srv := newRepository(t, shellAgent+"project: shop\nprojects: {shop: {repo: .}}\n").serve()
+	for _, conversation := range []string{"", "", `, "conversation": "a"`} {
+		response := srv.request("POST", "/v1/responses", `{"model": "bot", "input": "echo 1 >>a.txt"`+conversation+"}")
+		decodeBody[struct{}](t, response, http.StatusOK)
+		wantEqual(t, "the change", srv.awaitSettled(response.Header.Get("X-Request-Id")).Changes, "1 file, +1 −0")
+	}
+	wantEqual(t, "checkouts", len(decodeBody[client.Page[client.Checkout]](t, srv.request("GET", "/api/checkouts", ""), http.StatusOK).Items), 3)
+}
+
 func TestAKillLeavesNoHalfMadeCheckout(t *testing.T) {
 	t.Parallel()
 	f := newRepository(t, "")
