@@ -30,7 +30,7 @@ func TestConformance(t *testing.T) {
 func TestStdinGetsExactlyThePrompt(t *testing.T) {
 	t.Parallel()
 	expect(t, program("args"), agent.Turn{Prompt: " --help\n$(id)\n"}, `[] " --help\n$(id)\n"`)
-	if newAgent(t, program("args")).Traits() != (agent.Traits{StartsProcesses: true, HasFiles: true, NeverAsks: true}) {
+	if newAgent(t, program("args")).Traits() != (agent.Traits{StartsProcesses: true, HasFiles: true, TakesAudio: true, NeverAsks: true}) {
 		t.Error("by default a program has no history, and is not safe to repeat")
 	}
 	expect(t, program("cat"), agent.Turn{Prompt: "hi", Instructions: "Be brief.\n"}, "<instructions>\nBe brief.\n</instructions>\n\nhi")

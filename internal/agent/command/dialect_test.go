@@ -24,7 +24,7 @@ func expectEvents(t *testing.T, dialect, lines, want string) {
 
 func TestRecordings(t *testing.T) {
 	t.Parallel()
-	const hello = "<Hello from the scripted model.>Usage({10 5 0 0}) ok"
+	const hello = "<Hello from the scripted model.>Usage({10 5 0 0 0 0}) ok"
 	for dialect, want := range map[string]string{
 		"opencode": hello, "gemini": hello, "codex": "Note(Model metadata for `scripted` not) " + hello,
 	} {
@@ -46,7 +46,7 @@ func TestDialects(t *testing.T) {
 			{"type":"text","part":{"text":"one"}}
 			{"type":"text","part":{"text":"two"}}
 			{"type":"step_finish","part":{"reason":"stop"}}`,
-			"Thought(hmm) start(read [a]) end(gone true) Usage({5 5 0 0}) <one\n\ntwo>ok"},
+			"Thought(hmm) start(read [a]) end(gone true) Usage({5 5 0 0 0 0}) <one\n\ntwo>ok"},
 		{"opencode", `{"type":"step_finish","sessionID":"s","part":{"reason":"tool-calls"}}`, "cut"},
 		{"opencode", `{"type":"step_finish","sessionID":"s","part":{"reason":"length"}}`, `failed: the model stopped short, with the reason "length"`},
 
@@ -72,7 +72,7 @@ func TestDialects(t *testing.T) {
 			{"type":"stream_event","event":{"type":"content_block_delta","delta":{"type":"text_delta","text":"done"}}}
 			{"type":"assistant","message":{"content":[{"type":"text","text":"done"}]}}
 			{"type":"result","subtype":"success","result":"done","usage":{"input_tokens":1,"cache_read_input_tokens":2,"output_tokens":4}}`,
-			"Thought(hmm) start(Read [a]) end(x false) <done>Usage({3 4 0 0}) ok"},
+			"Thought(hmm) start(Read [a]) end(x false) <done>Usage({3 4 0 0 0 0}) ok"},
 		{"claude", `{"type":"result","subtype":"success","is_error":true,"result":"no credit"}`, "failed: no credit"},
 		{"claude", `{"type":"result","subtype":"error_max_turns"}`, "failed: error_max_turns"},
 		{"qwen", `{"type":"result","subtype":"success","result":"only here"}`, "<only here>ok"},

@@ -49,7 +49,7 @@ func TestPairBindAndUsage(t *testing.T) {
 	wantEqual(t, "the channel's agent's answer", srv.awaitReply(srv.awaitRuns(2)[1]), "@@say unbound")
 
 	usage, _ := f.run(0, "usage", "--since", "1h")
-	wantContains(t, strings.Join(strings.Fields(usage), " "), "chat-6666 bot 1 30 4 unknown", "chat-6666 echo 1 0 0 unknown")
+	wantContains(t, strings.Join(strings.Fields(usage), " "), "chat-6666 bot - 1 30 4 unknown", "chat-6666 echo - 1 0 0 unknown")
 	wantEqual(t, "usage from a later day", len(runJSON[client.Page[client.Usage]](f, 0, "usage", "--since", "2999-01-01").Items), 0)
 
 	f.run(0, "pair", "revoke", "chat/"+userOutsider)

@@ -9,10 +9,10 @@ func TestUnknownCommandsFailWithASuggestion(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "")
 	for args, suggestion := range map[string]string{
-		"foo":               "choose from answer, ask, ",
+		"foo":               "choose from acp, answer, ask, ",
 		"sevre":             `did you mean "serve"?`,
 		"sevre --help":      `did you mean "serve"?`,
-		"help foo":          "choose from answer, ask, ",
+		"help foo":          "choose from acp, answer, ask, ",
 		"help sevre":        `did you mean "serve"?`,
 		"help flow chek":    `did you mean "check"?`,
 		"help serve foo":    "it has no subcommands",

@@ -58,7 +58,7 @@ func TestPeopleBudgetsAndAudit(t *testing.T) {
 		t.Errorf("her limits are %+v", limits)
 	}
 	f.run(0, "ask", "--agent", "echo", "hello")
-	wantContains(t, f.columns("usage"), "ann bot 2 2000000 500000 $2.25", "owner echo 1 0 0 unknown")
+	wantContains(t, f.columns("usage"), "ann bot - 2 2000000 500000 $2.25", "owner echo - 1 0 0 unknown")
 	wantContains(t, f.columns("usage", "--by-day"), "DAY PERSON")
 	wantContains(t, f.columns("runs"), " ann api bot")
 	wantContains(t, f.columns("show", again.ID), ", for ann")
