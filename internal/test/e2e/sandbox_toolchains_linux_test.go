@@ -41,6 +41,7 @@ func TestSandboxRunsGitCommit(t *testing.T) {
 }
 
 func TestSandboxRunsGoTest(t *testing.T) {
+	outside.Slow(t) // it compiles the standard library twice
 	inEachTier(t, func(t *testing.T, f *fixture, home string) {
 		root, err := exec.Command("go", "env", "GOROOT").Output()
 		check(t, err)

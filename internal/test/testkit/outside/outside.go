@@ -45,6 +45,12 @@ func Shared(t testing.TB) string {
 	return shared
 }
 
+// Slow skips a test that needs much processor time, unless the tests run with the outside programs.
+func Slow(t testing.TB) {
+	t.Helper()
+	installedPath(t)
+}
+
 // Skip ends a test that this machine cannot run. The test is skipped, or fails if ERRAND_TEST_NO_SKIP is 1.
 func Skip(t testing.TB, format string, args ...any) {
 	t.Helper()
