@@ -32,7 +32,7 @@ test("the inbox is cleared on a phone", async (t) => {
   await page.getByRole("button", { name: "Answer" }).tap();
   await page.getByText("the answer does not fit").waitFor();
   await page.getByLabel("Your answer").fill("12");
-  await page.getByRole("button", { name: "Answer" }).tap();
+  await page.getByRole("button", { name: "Answer" }).press("Enter"); // Another tap this soon would be a double tap.
   await page.getByRole("link", { name: "Inbox 2" }).waitFor();
   await page.getByRole("button", { name: "Resend" }).tap();
   await page.getByText("the lost message").waitFor({ state: "hidden" });

@@ -78,6 +78,16 @@ test("edits and invalid text outlast another form and a sign-out", async (t) => 
   assert.match(await server.read("flows/a.yaml"), /wc -l.*send: "?Mine/s);
 });
 
+test("1.10 typed as text keeps its zero", async (t) => {
+  const { page, server } = await open(t, { files: { "flows/a.yaml": "steps: [{id: version, set: 1}]\n" } });
+  const { field, save } = editorControls(page);
+  await page.goto("/flows/a?step=version");
+  await field("Value").fill("1.10");
+  await save();
+  const draft = { file: "a.yaml", source: await server.read("flows/a.yaml") };
+  assert.equal((await server.call<Run>("POST", "/api/runs?wait=true", { draft })).output, "1.10");
+});
+
 test("Publish lists the flows that use this one, and can publish them again", async (t) => {
   const sub = (input: string) => `inputs: {type: object, properties: {${input}: {type: string}}}\nsteps: [{id: a, set: ${input}}]\n`;
   const pinned = "steps: [{id: call, use: sub@1}]\n";
