@@ -150,7 +150,7 @@ func (c *components) handler(s *server) http.Handler {
 	}
 	provider := &auth.Provider{HTTP: c.http}
 	doctor := doctor{
-		provider: provider, redirectURL: c.credentials.RedirectURL, http: c.adapterDeps.http,
+		provider: provider, redirectURL: c.credentials.RedirectURL, http: c.http,
 		current: c.current, configError: c.configError, probeMCP: c.tools.Probe, probeProject: c.checkouts.Probe, checkDatabase: c.db.Check, deployment: c.deployment,
 		agents: agentChecker{c.sandbox, c.procs}, dataDir: s.dataDir, flows: c.flows, people: c.access.People, redactor: c.redactor, log: c.log, databaseLocation: s.dataDir,
 	}

@@ -171,7 +171,7 @@ func adaptersOf[Interface any](bots map[string]*bot) map[string]Interface {
 // transcriber returns the client of the config's transcribe server, or nil.
 func (c *components) transcriber() runner.Transcriber {
 	if settings := c.current().config.Transcribe; settings != nil {
-		return transcribe.New(*settings, c.adapterDeps.http)
+		return transcribe.New(*settings, c.http)
 	}
 	return nil
 }

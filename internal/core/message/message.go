@@ -25,8 +25,11 @@ type Attachment struct {
 	Quoted bool `json:"quoted,omitempty"`
 }
 
-// MaxButtons is how many buttons one message can have, and MaxLabel how many characters a button's label.
-const MaxButtons, MaxLabel = 5, 20
+// The limits on buttons.
+const (
+	MaxButtons = 5  // on one message
+	MaxLabel   = 20 // characters
+)
 
 // A Button is shown with a message. Each click arrives as a new message from the person who clicked,
 // in the button's chat and thread.

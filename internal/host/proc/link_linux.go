@@ -5,7 +5,6 @@ import (
 	"os"
 )
 
-// ownProgram returns a path that still works after the binary has been replaced on disk.
 // Self returns the path of the running program, even if its file has been replaced.
 func Self() (string, error) { return "/proc/self/exe", nil }
 

@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -85,11 +87,12 @@ func answerRealAgent(t *testing.T, name string, setup agentSetup, asks, plans bo
 			"request_user_input": fmt.Sprintf(whichDatabase, `"id": "db", `),
 		}},
 		realagent.Fixture{Prompt: "@@plan", Answer: "Started.", Calls: map[string]string{
-			"ExitPlanMode": `{"plan": "# Plan\n\n1. Count"}`, "exit_plan_mode": `{"plan": "# Plan\n\n1. Count"}`,
+			"ExitPlanMode": `{}`, "exit_plan_mode": `{"plan": "# Plan\n\n1. Count"}`,
 		}},
 		realagent.Fixture{Answer: "A title"},
 	)
-	command, env := setup(t, model.URL)
+	modelURL, lastRequest := model.Tap()
+	command, env := setup(t, modelURL)
 	f.writeConfig(botConfig(fmt.Sprintf(`{preset: %s, command: %s, env: %s, handshake_timeout: %s, dir: work, effects: [read, command], commands: {allow: ["git *"]}}`,
 		name, toJSON(command), toJSON(env), waitTimeout)))
 	srv := f.serveHealthy()
@@ -129,11 +132,25 @@ func answerRealAgent(t *testing.T, name string, setup agentSetup, asks, plans bo
 	}
 	if plans {
 		say("/mode plan")
+		if name == "claude" {
+			srv.awaitReply(say("@@read").Run.ID)
+			writeClaudesPlan(t, lastRequest("@@read"), "# Plan\n\n1. Count")
+		}
 		id, asked = ask("@@plan")
 		wantEqual(t, "the plan", fmt.Sprint(asked.Format, ": ", asked.Text, asked.Input), "markdown: # Plan\n\n1. Count")
 		srv.answer(asked, "allow")
 		wantEqual(t, "the answer to a plan", srv.awaitReply(id), "Started.")
 	}
+}
+
+// writeClaudesPlan writes the file from which Claude Code takes a plan. It names that file to the model, at random.
+func writeClaudesPlan(t *testing.T, request, plan string) {
+	path := regexp.MustCompile(`/[\w./-]+/plans/[\w-]+\.md`).FindString(request)
+	if path == "" {
+		t.Fatal("the request does not name the plan's file")
+	}
+	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	check(t, os.WriteFile(path, []byte(plan), 0o600))
 }
 
 func lastToolResult(model *realagent.Model) (text string) {
