@@ -53,7 +53,7 @@ func isShown(request agent.Permission, name, value string, isText bool, shown []
 		return true
 	case len(request.Edits) > 0 && (name == "replace_all" || name == "replaceAll"):
 		return value == "false"
-	case request.Plan != "" && name == "planFilePath": // Claude Code has read the plan from there
+	case request.Plan != "" && name == "planFilePath": // the plan was read from there
 		return true
 	}
 	return isText && len(shown) > 1 && slices.Contains(shown, value)
