@@ -44,13 +44,13 @@ func chatWithRealAgent(t *testing.T, setup agentSetup) {
 
 	telegram.Say(t, userAlice, "The word is PINEAPPLE.")
 	first := srv.awaitRuns(1)[0]
-	telegram.WaitSent(t, userAlice, func(c channeltest.Call) bool { return strings.HasPrefix(c.Text, firstWords) })
+	sent := telegram.WaitSent(t, userAlice, func(c channeltest.Call) bool { return strings.HasPrefix(c.Text, firstWords) })
+	if slices.ContainsFunc(sent[1:], func(c channeltest.Call) bool { return c.Bubble == "" }) {
+		t.Errorf("want one message, edited into part of the answer; got %+v", sent)
+	}
 	release()
 	wantEqual(t, "the answer", srv.awaitReply(first), answer)
-	sent := telegram.WaitSent(t, userAlice, func(c channeltest.Call) bool { return c.Text == answer })
-	if slices.ContainsFunc(sent[1:], func(c channeltest.Call) bool { return c.Bubble == "" }) {
-		t.Errorf("want one message, edited into part of the answer and then all of it; got %+v", sent)
-	}
+	telegram.WaitSent(t, userAlice, func(c channeltest.Call) bool { return c.Text == answer }) // after a slow turn, in a new message
 	srv.awaitDelivered(first)
 
 	srv = f.killAndRestart(srv)
