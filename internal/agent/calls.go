@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
 )
 
 // Calls tracks an adapter's running calls, so that its Close can cancel them and wait for them.
@@ -45,4 +46,14 @@ func (c *Calls) Close(cause error) {
 	c.cancel(cause)
 	c.running.Lock()
 	defer c.running.Unlock()
+}
+
+// Sleep pauses a call. It returns the cause if ctx ends first.
+func Sleep(ctx context.Context, pause time.Duration) error {
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

@@ -138,16 +138,8 @@ func isTemporary(err error) bool {
 // retry repeats a request that only reads, for up to outageTimeout.
 func retry(ctx context.Context, request func() error) error {
 	for start, pause := time.Now(), minPause; ; pause = min(2*pause, maxPause) {
-		if err := request(); err == nil || !isTemporary(err) || time.Since(start) > outageTimeout || sleep(ctx, pause) != nil {
+		if err := request(); err == nil || !isTemporary(err) || time.Since(start) > outageTimeout || agent.Sleep(ctx, pause) != nil {
 			return err
 		}
 	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
 }

@@ -164,7 +164,7 @@ func (t *task) follow(ctx context.Context) (err error) {
 		if t.remote.streams {
 			_ = t.read(t.remote.SubscribeToTask(ctx, &sdk.SubscribeToTaskRequest{ID: t.id})) // refresh finds any lasting cause.
 		}
-		if !t.status.State.Terminal() && !t.isPaused() && sleep(ctx, pause) == nil {
+		if !t.status.State.Terminal() && !t.isPaused() && agent.Sleep(ctx, pause) == nil {
 			err = t.refresh(ctx)
 		}
 	}

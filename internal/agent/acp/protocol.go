@@ -118,7 +118,7 @@ type sessionRef struct {
 
 type promptParams struct {
 	SessionID string `json:"sessionId"`
-	Prompt    []any  `json:"prompt"` // of contentBlock, imageBlock and linkBlock
+	Prompt    []any  `json:"prompt"` // of contentBlock, mediaBlock and linkBlock
 	Meta      struct {
 		TraceParent string `json:"traceparent"`
 	} `json:"_meta,omitzero"`

@@ -105,7 +105,7 @@ func (f *finder) waitForGateway(ctx context.Context, g *gateway) (*connection, e
 		if failure := g.exitError(); failure != nil && !inst.listener().running() {
 			return nil, failure
 		}
-		if err := sleep(ctx, retryInterval); err != nil {
+		if err := agent.Sleep(ctx, retryInterval); err != nil {
 			return nil, err
 		}
 	}

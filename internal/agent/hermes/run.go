@@ -122,7 +122,7 @@ func (r *run) poll(ctx context.Context) (runStatus, error) {
 		case time.Since(lastSuccess) >= pollTimeout:
 			return status, agent.Mark(errors.New("follow the run: "+err.Error()), agent.ErrCutOff)
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := agent.Sleep(ctx, pause); err != nil {
 			return status, err
 		}
 	}
@@ -161,14 +161,5 @@ func (r *run) stop(ctx context.Context) {
 	err := r.api.Post(ctx, runRoute(r.id, "/stop"), struct{}{}, new(struct{}), nil)
 	if err != nil && openai.Status(err) != http.StatusNotFound {
 		r.host.Observe(agent.Note(fmt.Sprintf("Hermes was not told to stop %s, which may go on: %v", r.id, err)))
-	}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }

@@ -36,7 +36,7 @@ func (p Policy) coversPaths(request agent.Permission) bool {
 	dir, ok := realPath(p.Dir)
 	return ok && all(request.Paths, func(path string) bool {
 		path, ok := p.resolve(path)
-		return ok && inside(dir, path) && !p.touchesProtected(path, request.Effect) && !p.touchesOtherConversation(dir, path)
+		return ok && Inside(dir, path) && !p.touchesProtected(path, request.Effect) && !p.touchesOtherConversation(dir, path)
 	})
 }
 
@@ -49,7 +49,7 @@ func (p Policy) touchesProtected(path string, effect agent.Effect) bool {
 		// A protected file that does not exist cannot be read, but it can be moved into place.
 		atRisk := effect != agent.Read || exists(protected)
 		protected = strings.ToLower(protected)
-		return inside(protected, path) || atRisk && inside(path, protected)
+		return Inside(protected, path) || atRisk && Inside(path, protected)
 	})
 }
 
@@ -59,12 +59,12 @@ func (p Policy) touchesOtherConversation(dir, path string) bool {
 	return slices.ContainsFunc(p.DirTemplates, func(template string) bool {
 		prefix, _, _ := strings.Cut(template, config.ConversationPlaceholder)
 		parent, _ := realPath(filepath.Dir(prefix + "name"))
-		if inside(path, parent) {
+		if Inside(path, parent) {
 			return exists(parent)
 		}
 		relative, _ := filepath.Rel(parent, path)
 		name, _, _ := strings.Cut(relative, string(filepath.Separator))
-		return conversationHash.MatchString(strings.ToLower(name)) && !inside(filepath.Join(parent, name), dir)
+		return conversationHash.MatchString(strings.ToLower(name)) && !Inside(filepath.Join(parent, name), dir)
 	})
 }
 
@@ -77,7 +77,7 @@ func (p Policy) isAttachment(path string) bool {
 func (p Policy) attachmentRoot(path string) (root string, found bool) {
 	path, ok := p.resolve(path)
 	for _, attachment := range p.Attachments {
-		if root, exists := realPath(attachment); ok && exists && inside(root, path) {
+		if root, exists := realPath(attachment); ok && exists && Inside(root, path) {
 			return root, true
 		}
 	}
@@ -113,8 +113,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// inside reports whether path is dir or is below it.
-func inside(dir, path string) bool {
+// Inside reports whether path is dir or is below it.
+func Inside(dir, path string) bool {
 	relative, err := filepath.Rel(dir, path)
 	return err == nil && filepath.IsLocal(relative)
 }

@@ -13,6 +13,7 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/engine/checkout"
+	"errand/internal/engine/policy"
 	"errand/internal/host/git"
 	"errand/internal/host/sandbox"
 	"errand/internal/text/i18n"
@@ -135,20 +136,15 @@ func (a *attempt) maskPatch(diff git.Diff, limit int) (patch string, isCut bool)
 
 // isInCheckout reports whether a folder is in the attempt's checkout.
 func (a *attempt) isInCheckout(dir string) bool {
-	return a.checkout != nil && isInside(a.checkout.Dir, dir)
-}
-
-func isInside(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
+	return a.checkout != nil && policy.Inside(a.checkout.Dir, dir)
 }
 
 // withCheckoutReads lets a child that works in the checkout read what git needs there.
-func (a *attempt) withCheckoutReads(policy *sandbox.Policy, dir string) *sandbox.Policy {
+func (a *attempt) withCheckoutReads(own *sandbox.Policy, dir string) *sandbox.Policy {
 	if !a.isInCheckout(dir) {
-		return policy
+		return own
 	}
-	return policy.WithRead(checkout.Readable(a.checkout.Dir)...)
+	return own.WithRead(checkout.Readable(a.checkout.Dir)...)
 }
 
 // protected returns the paths that no effect covers. A checkout is inside one of them, the data directory.
@@ -156,7 +152,7 @@ func (a *attempt) protected(dir string) []string {
 	if !a.isInCheckout(dir) {
 		return a.deps.Protected
 	}
-	return slices.DeleteFunc(slices.Clone(a.deps.Protected), func(path string) bool { return isInside(path, dir) })
+	return slices.DeleteFunc(slices.Clone(a.deps.Protected), func(path string) bool { return policy.Inside(path, dir) })
 }
 
 // withNotices puts what the agent must know about its checkout in front of a prompt.

@@ -128,7 +128,7 @@ func (a *attempt) showDiff(ctx context.Context, id string) (gitResult, error) {
 	heading := fmt.Sprintf(phrases.DiffOf, a.summary(total.Diff), markdown.InlineCode(total.Branch)) + "\n\n"
 	patch, isCut := a.maskPatch(total.Diff, limit)
 	if len(patch) <= inlineLimit && !isCut {
-		result.reply.Text = heading + markdown.DiffBlock(withoutHeaders(patch))
+		result.reply.Text = heading + markdown.CodeBlockIn("diff", withoutHeaders(patch))
 		return result, nil
 	}
 	result.reply.Text = heading + a.listFiles(total.Files)

@@ -53,43 +53,37 @@ func (a *attempt) loadReplay(ctx context.Context) {
 }
 
 func (a *attempt) readReplay() error {
-	const pageSize = 500
 	r := &a.replay
 	var asked []string
 	var runningSince time.Time
 	open := map[string]bool{}
 	// brokenOff holds the questions that were open at a restart, until a tool call has returned with their answer.
 	brokenOff := map[string]bool{}
-	for after, more := int64(0), true; more; {
-		events, err := a.deps.Events.List(a.job.id, after, pageSize)
+	for e, err := range a.deps.Events.After(a.job.id, 0) {
 		if err != nil {
 			return err
 		}
-		more = len(events) == pageSize
-		for _, e := range events {
-			after = e.Seq
-			switch {
-			case e.Step != a.task.Path:
-			case e.Type == trace.StepStarted:
-				r.stored, r.elapsed, asked, runningSince = map[eventKey]int{}, 0, nil, e.At
-				clear(open)
-			case e.Type == trace.StepAttached:
-				maps.Copy(brokenOff, open)
-			case e.Type == trace.QuestionAsked:
-				if len(open) == 0 {
-					r.elapsed += e.At.Sub(runningSince)
-				}
-				asked, open[e.ID] = append(asked, e.ID), true
-			case e.Type == trace.QuestionClosed:
-				runningSince = e.At
-				delete(open, e.ID)
-			case e.Type == trace.Call: // the agent's calls to Errand's tools do not pass through its keeper
-				maps.DeleteFunc(brokenOff, func(id string, _ bool) bool { return !open[id] })
-			case isStream(e.Type):
-				r.stored[keyOf(e.Type, e.Detail)] += len(e.Text)
-			default:
-				r.stored[keyOf(e.Type, e.Detail)]++
+		switch {
+		case e.Step != a.task.Path:
+		case e.Type == trace.StepStarted:
+			r.stored, r.elapsed, asked, runningSince = map[eventKey]int{}, 0, nil, e.At
+			clear(open)
+		case e.Type == trace.StepAttached:
+			maps.Copy(brokenOff, open)
+		case e.Type == trace.QuestionAsked:
+			if len(open) == 0 {
+				r.elapsed += e.At.Sub(runningSince)
 			}
+			asked, open[e.ID] = append(asked, e.ID), true
+		case e.Type == trace.QuestionClosed:
+			runningSince = e.At
+			delete(open, e.ID)
+		case e.Type == trace.Call: // the agent's calls to Errand's tools do not pass through its keeper
+			maps.DeleteFunc(brokenOff, func(id string, _ bool) bool { return !open[id] })
+		case isStream(e.Type):
+			r.stored[keyOf(e.Type, e.Detail)] += len(e.Text)
+		default:
+			r.stored[keyOf(e.Type, e.Detail)]++
 		}
 	}
 	if len(open) == 0 {

@@ -17,9 +17,8 @@ import (
 
 const (
 	// maxSpans limits the spans of one run, and maxContent the texts in them, in bytes.
-	maxSpans      = 10_000
-	maxContent    = 16 << 20
-	eventsPerRead = 200
+	maxSpans   = 10_000
+	maxContent = 16 << 20
 )
 
 // A builder turns one run into spans.
@@ -50,16 +49,11 @@ func (e *Exporter) buildSpans(r run.Run, deliveries []domain.Delivery) ([]*trace
 		return nil, err
 	}
 	b.addSteps(steps)
-	for after, more := int64(0), true; more; {
-		events, err := e.deps.Events.List(r.ID, after, eventsPerRead)
+	for event, err := range e.deps.Events.After(r.ID, 0) {
 		if err != nil {
 			return nil, err
 		}
-		for _, event := range events {
-			after = event.Seq
-			b.addEvent(event)
-		}
-		more = len(events) == eventsPerRead
+		b.addEvent(event)
 	}
 	if b.dropped > 0 || len(steps) == maxSpans {
 		b.root.set("errand.truncated", fmt.Sprintf("a run has at most %d spans", maxSpans))

@@ -13,11 +13,8 @@ import (
 	"errand/internal/core/trace"
 )
 
-const (
-	eventsPerRead = 500
-	// answerID is the id of a task's only artifact.
-	answerID = "answer"
-)
+// answerID is the id of a task's only artifact.
+const answerID = "answer"
 
 // A taskView shows a run as a task.
 type taskView struct {
@@ -90,22 +87,21 @@ func (v *taskView) fileLinks() (parts sdk.ContentParts) {
 }
 
 func (v *taskView) readText() error {
-	for more := v.run.Flow == ""; more; {
-		events, err := v.Events.List(v.run.ID, v.after, eventsPerRead)
+	if v.run.Flow != "" {
+		return nil
+	}
+	for event, err := range v.Events.After(v.run.ID, v.after) {
 		if err != nil {
 			return err
 		}
-		for _, event := range events {
-			switch v.after = event.Seq; event.Type {
-			case trace.StepStarted, trace.TextRetracted:
-				v.text = trace.Answer{}
-			case trace.ToolStarted:
-				v.text.StartTool()
-			case trace.Text:
-				v.text.Add(event.Text)
-			}
+		switch v.after = event.Seq; event.Type {
+		case trace.StepStarted, trace.TextRetracted:
+			v.text = trace.Answer{}
+		case trace.ToolStarted:
+			v.text.StartTool()
+		case trace.Text:
+			v.text.Add(event.Text)
 		}
-		more = len(events) == eventsPerRead
 	}
 	return nil
 }

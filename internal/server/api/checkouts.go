@@ -49,25 +49,23 @@ func (h checkoutHandler) eventsOfSteps(in *stepParams, kind trace.Type) (found [
 		return nil, err
 	}
 	isKnown := in.Step == ""
-	for after, more := int64(0), true; more && err == nil; {
-		var events []trace.Event
-		events, err = h.Events.List(in.ID, after, eventsPerRead)
-		more = len(events) == eventsPerRead
-		for _, e := range events {
-			rest, isInside := strings.CutPrefix(e.Step, in.Step)
-			isInside = isInside && (in.Step == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
-			if after, e.Result, isKnown = e.Seq, "", isKnown || isInside; e.Type == kind && isInside {
-				found = append(found, e)
-			}
+	for e, err := range h.Events.After(in.ID, 0) {
+		if err != nil {
+			return nil, err
+		}
+		rest, isInside := strings.CutPrefix(e.Step, in.Step)
+		isInside = isInside && (in.Step == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+		if e.Result, isKnown = "", isKnown || isInside; e.Type == kind && isInside {
+			found = append(found, e)
 		}
 	}
-	if err == nil && !isKnown {
+	if !isKnown {
 		return nil, errs.Refuse(errs.ErrNotFound, "run %s has no step %q; `errand show %[1]s` lists its steps", in.ID, in.Step)
 	}
 	if i := slices.IndexFunc(found, func(e trace.Event) bool { return e.ID != found[0].ID }); i >= 0 {
 		return nil, errs.Refuse(errs.ErrInvalid, "run %s has several checkouts; name a step or a pass, such as %s", in.ID, passOf(found[i].Step))
 	}
-	return found, err
+	return found, nil
 }
 
 type diffResponse struct {

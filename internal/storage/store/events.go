@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"iter"
 	"sync"
 
 	"errand/internal/core/trace"
@@ -32,6 +33,26 @@ func (s Events) List(runID string, after int64, limit int) ([]trace.Event, error
 		err = from.Scan(&e.Seq, asTime(&e.At), &e.Type, &e.Step, asJSON(&e.Detail))
 		return e, err
 	}, `SELECT seq, at, type, step, detail FROM events WHERE run = $1 AND seq > $2 ORDER BY seq LIMIT $3`, runID, after, limit)
+}
+
+// After yields all of a run's events whose numbers are above after, and reads them in pages. An error comes last.
+func (s Events) After(runID string, after int64) iter.Seq2[trace.Event, error] {
+	const pageSize = 200
+	return func(yield func(trace.Event, error) bool) {
+		for last, more := after, true; more; {
+			events, err := s.List(runID, last, pageSize)
+			if err != nil {
+				yield(trace.Event{}, err)
+				return
+			}
+			for _, e := range events {
+				if last = e.Seq; !yield(e, nil) {
+					return
+				}
+			}
+			more = len(events) == pageSize
+		}
+	}
 }
 
 type watchers struct {

@@ -35,9 +35,6 @@ func CodeBlockIn(language, text string) string {
 	return fence + language + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
 
-// DiffBlock is like CodeBlock, and marks the text as a patch.
-func DiffBlock(text string) string { return strings.Replace(CodeBlock(text), "\n", "diff\n", 1) }
-
 // InlineCode returns a short text as inline code. It collapses white space and replaces backticks with
 // apostrophes.
 func InlineCode(text string) string {

@@ -36,7 +36,7 @@ func (d cardData) buttonFrame() (frame channeltest.Frame, ok bool) {
 			Request         bool
 		}
 	}
-	frame, ok = display(d.CardParamMap["markdown"]), decode(d.CardParamMap["sys_full_json_obj"], &row)
+	frame, ok = display(d.CardParamMap["markdown"]), channeltest.DecodeStrict(d.CardParamMap["sys_full_json_obj"], &row)
 	for _, b := range row.MsgButtons {
 		frame.Buttons, ok = append(frame.Buttons, channel.Button{Label: b.Text, Value: b.ID}), ok && b.Request
 	}

@@ -60,7 +60,7 @@ func (s *Server) sendAsRobot(r *request) response {
 		UserIDs                                         []string
 	}
 	var params struct{ Title, Text, PhotoURL, MediaID, FileName, FileType string }
-	if !r.decode(&out) || out.RobotCode != ClientID || len(out.MsgParam) > maxParams || !decode(out.MsgParam, &params) {
+	if !r.decode(&out) || out.RobotCode != ClientID || len(out.MsgParam) > maxParams || !channeltest.DecodeStrict(out.MsgParam, &params) {
 		return badParameter
 	}
 	chat, toGroup := out.OpenConversationID, strings.Contains(r.URL.Path, "group")

@@ -95,14 +95,7 @@ type request struct {
 }
 
 func (r *request) decode(params any) bool {
-	return strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") && decode(string(r.body), params)
-}
-
-// decode parses JSON, and rejects unknown fields.
-func decode(text string, value any) bool {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(value) == nil
+	return strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") && channeltest.DecodeStrict(string(r.body), params)
 }
 
 // An object is a JSON object that the fake writes.

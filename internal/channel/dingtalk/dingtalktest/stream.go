@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/channel/channeltest"
+
 	"github.com/coder/websocket"
 )
 
@@ -108,8 +110,8 @@ func (s *Server) readAcknowledgements(c *conn) {
 			Response object
 			Opaque   string
 		}
-		if err != nil || kind != websocket.MessageText || !decode(string(data), &ack) || ack.Code != http.StatusOK ||
-			ack.Headers["contentType"] != "application/json" || !decode(ack.Data, &result) {
+		if err != nil || kind != websocket.MessageText || !channeltest.DecodeStrict(string(data), &ack) || ack.Code != http.StatusOK ||
+			ack.Headers["contentType"] != "application/json" || !channeltest.DecodeStrict(ack.Data, &result) {
 			return
 		}
 		if id := ack.Headers["messageId"]; !strings.HasPrefix(id, "SYSTEM") || result.Opaque == opaque {

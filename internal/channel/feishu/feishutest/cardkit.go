@@ -154,7 +154,7 @@ func (s *Server) configureCard(r *request) response {
 		Sequence int32
 	}
 	var settings struct{ Config cardConfig }
-	if !r.decode(&params) || !decode(params.Settings, &settings) {
+	if !r.decode(&params) || !channeltest.DecodeStrict(params.Settings, &settings) {
 		return badCardParameter
 	}
 	return s.updateCard(r, params.Sequence, false, func(e *storedCard) (view, response) {

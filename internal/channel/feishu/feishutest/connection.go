@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"errand/internal/channel/channeltest"
+
 	"github.com/coder/websocket"
 )
 
@@ -134,7 +136,7 @@ func (s *Server) handleFrame(c *conn, f frame) bool {
 	}
 	a, awaited := c.unacked[f.headers["message_id"]]
 	delete(c.unacked, f.headers["message_id"])
-	if !awaited || f.seqID != a.last.seqID || f.logID != a.last.logID || f.headers["biz_rt"] == "" || !decode(string(f.payload), &ack) {
+	if !awaited || f.seqID != a.last.seqID || f.logID != a.last.logID || f.headers["biz_rt"] == "" || !channeltest.DecodeStrict(string(f.payload), &ack) {
 		return false
 	}
 	if ack.Code == http.StatusOK && time.Since(a.at) <= ackDeadline {

@@ -119,7 +119,7 @@ func (s *Server) renderMessage(m *message) (failure response) {
 			Card string `json:"card_id"`
 		}
 	}
-	switch isReference := decode(m.content, &content); {
+	switch isReference := channeltest.DecodeStrict(m.content, &content); {
 	case m.kind == "post":
 		m.view, failure = viewRichText(m.content)
 	case m.kind == "interactive" && !isReference:

@@ -2,7 +2,6 @@ package feishutest
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"maps"
 	"math"
@@ -23,14 +22,7 @@ type request struct {
 }
 
 func (r *request) decode(params any) bool {
-	return strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") && decode(string(r.body), params)
-}
-
-// decode parses JSON, and rejects unknown fields.
-func decode(text string, value any) bool {
-	decoder := json.NewDecoder(strings.NewReader(text))
-	decoder.DisallowUnknownFields()
-	return decoder.Decode(value) == nil
+	return strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") && channeltest.DecodeStrict(string(r.body), params)
 }
 
 // A response is an error if it has a code. The default HTTP status of an error is 400.

@@ -68,7 +68,7 @@ type plainText struct {
 
 func viewCard(source string) (view, response) {
 	var c card
-	if !decode(source, &c) || c.Schema != "2.0" || !c.Config.Shared || len(c.Body.Elements) == 0 {
+	if !channeltest.DecodeStrict(source, &c) || c.Schema != "2.0" || !c.Config.Shared || len(c.Body.Elements) == 0 {
 		return view{}, badCard
 	}
 	v := view{source: source, values: map[string]json.RawMessage{}}
@@ -83,7 +83,7 @@ func viewCard(source string) (view, response) {
 // withText returns the card's view after the content of one top-level element is replaced.
 func (v view) withText(id, content string) (view, response) {
 	var c card
-	decode(v.source, &c)
+	channeltest.DecodeStrict(v.source, &c)
 	for i, e := range c.Body.Elements {
 		if e.ID == id {
 			c.Body.Elements[i].Content, c.Config.Streaming = content, v.Open
@@ -131,7 +131,7 @@ func viewRichText(content string) (v view, failure response) {
 		Title   string
 		Content [][]textRun
 	}
-	if !decode(content, &post) || len(post["zh_cn"].Content) == 0 {
+	if !channeltest.DecodeStrict(content, &post) || len(post["zh_cn"].Content) == 0 {
 		return v, badParameter
 	}
 	v.lines = post["zh_cn"].Content
