@@ -71,6 +71,9 @@ type components struct {
 	protected []string
 
 	applied atomic.Pointer[snapshot]
+	// started is the config at the start. reloading is held while the config's files are read and applied, or edited.
+	started   *config.Config
+	reloading sync.Mutex
 	// configProblem says why the config file is not fully applied: an edit was refused, or needs a restart.
 	configProblem atomic.Pointer[error]
 
@@ -94,7 +97,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	} else if settings != nil {
 		c.traces = telemetry.Start(settings, telemetry.Deps{Version: Version(), Runs: db.Runs, Events: db.Events, Deliveries: db.Deliveries, HTTP: c.http, Log: log})
 	}
-	c.protected = protectedPaths(cfg)
+	c.started, c.protected = cfg, protectedPaths(cfg)
 	c.sandbox = sandbox.New(cfg.Data, preset.All(), log)
 	c.procs.RestoreSandboxes(c.sandbox)
 	c.browser = browser.New(c.procs, log)
@@ -166,8 +169,9 @@ func (c *components) handler(s *server) http.Handler {
 		Runs: c.db.Runs, Events: c.db.Events, Deliveries: c.db.Deliveries, Inbox: c.db.Inbox, Conversations: c.db.Conversations, Schedules: c.db.Schedules,
 		Access: c.access, Budgets: c.budgets, Runner: c.runner, Flows: c.flows, Chat: c.chat, Files: c.files, Scheduler: c.schedules, Redactor: c.redactor,
 		Audit: c.db.Audit, Checkouts: c.checkouts, ResumeCommand: preset.ResumeCommand, Resend: c.deployment.Resend, Drafter: c.drafter, Triggers: c.triggers,
-		Backup: func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
-		Health: status.health, Status: status.report, Checkup: doctor.checkAll,
+		Settings: c.settingsEditor(doctor),
+		Backup:   func(ctx context.Context) (*backup.Backup, error) { return backup.Take(ctx, c.db, s.dataDir) },
+		Health:   status.health, Status: status.report, Checkup: doctor.checkAll,
 		Metrics: c.metrics.Handler(status.report), MCP: c.tools, Page: web.Handler(), Callback: c.callback,
 		A2A: a2a.Handler(a2a.Deps{
 			Version: Version(), Runs: c.db.Runs, Events: c.db.Events, Inbox: c.db.Inbox, Access: c.access, Runner: c.runner, Flows: c.flows, Files: c.files,

@@ -18,6 +18,7 @@ import (
 	"errand/internal/client"
 	"errand/internal/core/domain"
 	"errand/internal/engine/flowrepo"
+	"errand/internal/engine/runner"
 	"errand/internal/server/auth"
 	"errand/internal/text/redact"
 )
@@ -61,21 +62,7 @@ func (d doctor) checkAll(ctx context.Context, fix bool) client.Checkup {
 	start("config", func() []agent.CheckResult { return d.checkConfig(current) })
 	start("storage", func() []agent.CheckResult { return checkResult("database", d.databaseLocation, d.checkDatabase()) })
 	for _, name := range slices.Sorted(maps.Keys(current.agents)) {
-		start("agent "+name, func() []agent.CheckResult {
-			a := current.agents[name]
-			if a.Remote {
-				return d.checkRemoteAgent(name, a.Config.Nodes)
-			}
-			results := d.agents.check(ctx, name, a, fix)
-			if len(results) > 0 && results[0].Name == "installed" && !results[0].OK {
-				return results // a turn reports this first too
-			}
-			confinement := d.agents.checkSandbox(ctx, name, a, d.dataDir)
-			if len(confinement) > 0 && !confinement[0].OK {
-				return confinement // the agent could not start either
-			}
-			return append(results, confinement...)
-		})
+		start("agent "+name, func() []agent.CheckResult { return d.checkAgent(ctx, name, current.agents[name], fix) })
 	}
 	for _, name := range slices.Sorted(maps.Keys(current.bots)) {
 		start("channel "+name, func() []agent.CheckResult { return d.checkBot(ctx, current.bots[name].link) })
@@ -107,13 +94,32 @@ func (d doctor) checkAll(ctx context.Context, fix bool) client.Checkup {
 
 	checkup := client.Checkup{OK: true}
 	for _, c := range checks {
-		for _, result := range c.results {
-			result.Detail = d.redactor.String(result.Detail)
-			checkup.OK = checkup.OK && result.OK
-			checkup.Findings = append(checkup.Findings, client.Finding{Part: c.part, CheckResult: result})
-		}
+		d.addFindings(&checkup, c.part, c.results)
 	}
 	return checkup
+}
+
+func (d doctor) addFindings(checkup *client.Checkup, part string, results []agent.CheckResult) {
+	for _, result := range results {
+		result.Detail = d.redactor.String(result.Detail)
+		checkup.OK = checkup.OK && result.OK
+		checkup.Findings = append(checkup.Findings, client.Finding{Part: part, CheckResult: result})
+	}
+}
+
+func (d doctor) checkAgent(ctx context.Context, name string, a runner.Agent, fix bool) []agent.CheckResult {
+	if a.Remote {
+		return d.checkRemoteAgent(name, a.Config.Nodes)
+	}
+	results := d.agents.check(ctx, name, a, fix)
+	if len(results) > 0 && results[0].Name == "installed" && !results[0].OK {
+		return results // a turn reports this first too
+	}
+	confinement := d.agents.checkSandbox(ctx, name, a, d.dataDir)
+	if len(confinement) > 0 && !confinement[0].OK {
+		return confinement // the agent could not start either
+	}
+	return append(results, confinement...)
 }
 
 // checkResult returns a single result, which has failed if err is not nil.
@@ -144,7 +150,7 @@ func (d doctor) checkRemoteAgent(name string, nodes []string) []agent.CheckResul
 // checkBot reports the state of a bot's open connection. If there is no connection, it probes the platform
 // without listening.
 func (d doctor) checkBot(ctx context.Context, link *channel.Link) []agent.CheckResult {
-	prober, canProbe := link.Channel.(channel.Prober)
+	_, canProbe := link.Channel.(channel.Prober)
 	_, takesCallbacks := link.Channel.(http.Handler)
 	_, isForge := link.Channel.(channel.Forge) // Its connection is up even if some repositories cannot be read.
 	health, node := d.deployment.botHealth(link)
@@ -156,7 +162,13 @@ func (d doctor) checkBot(ctx context.Context, link *channel.Link) []agent.CheckR
 		return []agent.CheckResult{{Name: "connection", Detail: health.Problem}}
 	case health.Connected && (!takesCallbacks && !isForge || !canProbe):
 		return checkResult("connection", "connected since "+health.Since.Format(time.DateTime), nil)
-	case !canProbe:
+	}
+	return d.probeChannel(ctx, link.Channel)
+}
+
+func (d doctor) probeChannel(ctx context.Context, adapter channel.Channel) []agent.CheckResult {
+	prober, canProbe := adapter.(channel.Prober)
+	if !canProbe {
 		return checkResult("connection", "not checked; `errand serve` connects it", nil)
 	}
 	var detail string

@@ -26,6 +26,7 @@ import (
 	"errand/internal/channel/webhook"
 	"errand/internal/channel/wecom"
 	"errand/internal/config"
+	"errand/internal/engine/runner"
 	"errand/internal/host/proc"
 )
 
@@ -97,6 +98,23 @@ func defaultsOf[Adapter any](kinds map[string]kind[Adapter]) map[string]func() a
 		defaults[name] = k.defaults
 	}
 	return defaults
+}
+
+// newAgents builds the enabled agents of a config that is not in force. An adapter starts nothing until it is used.
+func newAgents(c *config.Config, deps adapterDeps) map[string]runner.Agent {
+	agents := map[string]runner.Agent{}
+	for name, entry := range c.Agents {
+		if entry.Enabled {
+			agents[name] = runner.Agent{Agent: agentKinds[entry.Kind].build(entry.Settings, deps), Config: entry}
+		}
+	}
+	return agents
+}
+
+func closeAgents(agents map[string]runner.Agent) {
+	for _, a := range agents {
+		a.Close()
+	}
 }
 
 // newHTTPClient returns the client for all outbound traffic. It has no timeout, because streams are long and each

@@ -24,7 +24,7 @@ const (
 
 // watchConfig applies each edit of the config file or its .env file, until shutdown.
 func (c *components) watchConfig() {
-	first := c.current().config
+	first := c.started
 	// The folders are watched, not the files, because editors often save by replacing the file.
 	files := protectedPaths(first)[1:]
 	if target, err := filepath.EvalSymlinks(first.File); err == nil && first.File != "" {
@@ -54,21 +54,15 @@ func (c *components) watchConfig() {
 		case <-watcher.Errors: // Events were lost.
 			settled, mayBePartial = time.After(settleTime), true
 		case <-settled:
+			c.reloading.Lock()
 			contents := readAll(files)
 			cfg, err := ReloadConfig(c.current().config)
 			if err == nil && mayBePartial && !slices.EqualFunc(applied, contents, looksComplete) {
 				settled, mayBePartial = time.After(truncatedSettleTime), false
-				continue
+			} else if c.applyReloaded(cfg, err) == nil {
+				applied = contents
 			}
-			if err == nil {
-				err = c.applyEdit(first, cfg)
-			}
-			if err != nil {
-				c.configProblem.Store(new(fmt.Errorf("the last edit was refused: %w", err)))
-				c.log.Error("the edited config is refused, and the one before stays in force", "error", err)
-				continue
-			}
-			applied = contents
+			c.reloading.Unlock()
 		case <-c.ctx.Done():
 			return
 		}
@@ -91,9 +85,20 @@ func looksComplete(before, after []byte) bool {
 	return len(after) >= len(before) || !bytes.HasPrefix(before, after) && !lostNewline
 }
 
-// applyEdit applies cfg, and records which of its settings need a restart. first is the config that the server
-// started with.
-func (c *components) applyEdit(first, cfg *config.Config) error {
+// applyReloaded takes the results of ReloadConfig. It applies the config, or records why not. The caller holds c.reloading.
+func (c *components) applyReloaded(cfg *config.Config, err error) error {
+	if err == nil {
+		err = c.applyEdit(cfg)
+	}
+	if err != nil {
+		c.configProblem.Store(new(fmt.Errorf("the last edit was refused: %w", err)))
+		c.log.Error("the edited config is refused, and the one before stays in force", "error", err)
+	}
+	return err
+}
+
+// applyEdit applies cfg, and records which of its settings need a restart.
+func (c *components) applyEdit(cfg *config.Config) error {
 	old := c.current().config
 	changed := !reflect.DeepEqual(cfg, old)
 	if changed {
@@ -102,7 +107,7 @@ func (c *components) applyEdit(first, cfg *config.Config) error {
 		}
 	}
 	var problem *error
-	if keys := cfg.RestartKeys(first); keys != nil {
+	if keys := cfg.RestartKeys(c.started); keys != nil {
 		problem = new(fmt.Errorf("restart Errand to apply the new %s", strings.Join(keys, ", ")))
 		c.log.Warn("some settings change only at a restart", "keys", keys)
 	}

@@ -32,15 +32,9 @@ func sandboxOptions(protected []string, agents map[string]runner.Agent, toolsURL
 
 // OpenSandbox returns the sandboxes of a config, for a command that runs without a server.
 func OpenSandbox(c *config.Config, handler slog.Handler) *sandbox.Manager {
-	log, agents := slog.New(handler), map[string]runner.Agent{}
-	for name, entry := range c.Agents {
-		if entry.Enabled {
-			// An adapter starts nothing until its first turn.
-			adapter := agentKinds[entry.Kind].build(entry.Settings, adapterDeps{http: newHTTPClient(), log: log})
-			defer adapter.Close()
-			agents[name] = runner.Agent{Agent: adapter}
-		}
-	}
+	log := slog.New(handler)
+	agents := newAgents(c, adapterDeps{http: newHTTPClient(), log: log})
+	defer closeAgents(agents)
 	manager := sandbox.New(c.Data, preset.All(), log)
 	manager.Configure(c, sandboxOptions(protectedPaths(c), agents, ""))
 	return manager

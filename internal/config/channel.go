@@ -13,8 +13,12 @@ const MaxPlaceholderLength = 200
 // placeholders holds the default placeholder in each language.
 var placeholders = map[string]string{"en": "Working on it…", "zh": "正在处理…"}
 
+func defaultChannel() Channel {
+	return Channel{SendRate: "platform", OnUnknown: "repeat", Busy: "queue", Pairing: true, Stream: true}
+}
+
 func (d *decoder) decodeChannel(p property, c *Channel) {
-	*c = Channel{SendRate: "platform", OnUnknown: "repeat", Busy: "queue", Pairing: true, Stream: true}
+	*c = defaultChannel()
 	p.name = fmt.Sprintf("channel %q", p.name)
 	c.Settings = d.decodeByKind(p, c, &c.Kind, d.kinds.Channels)
 	d.require(c.DailyTurns >= 0, &c.DailyTurns, "daily_turns must not be negative")

@@ -15,6 +15,7 @@ type decoder struct {
 	root            *yamlfile.Node
 	kinds           Kinds
 	dotEnv          map[string]string // Nil until the first variable is looked up in .env.
+	unsaved         map[string]string // Variables that are about to be written to .env.
 	secrets         secretSet
 	faults          yamlfile.Faults
 

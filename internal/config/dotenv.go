@@ -2,6 +2,8 @@ package config
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -41,6 +43,35 @@ func parseDotEnv(file string, data []byte) (variables map[string]string, faults 
 		text = rest
 	}
 	return variables, faults
+}
+
+// EditDotEnv returns the text of a .env file with new values. An empty value removes its variable. Other lines stay as they are.
+func EditDotEnv(text string, values map[string]string) string {
+	var out strings.Builder
+	written := map[string]bool{}
+	write := func(name string) {
+		if values[name] != "" && !written[name] {
+			out.WriteString(name + "=" + quoteDotEnv(values[name]) + "\n")
+		}
+		written[name] = true
+	}
+	for text != "" {
+		name, _, rest, _ := parseDotEnvStatement(strings.TrimLeft(text, " \t"))
+		if _, changes := values[name]; changes {
+			write(name)
+		} else {
+			out.WriteString(strings.TrimSuffix(text[:len(text)-len(rest)], "\n") + "\n")
+		}
+		text = rest
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		write(name)
+	}
+	return out.String()
+}
+
+func quoteDotEnv(value string) string {
+	return `"` + strings.NewReplacer("\n", `\n`, "\r", `\r`, `"`, `\"`, `\`, `\\`, "$", `\$`).Replace(value) + `"`
 }
 
 // parseDotEnvStatement parses one blank line, comment or assignment at the start of text.

@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 
@@ -41,4 +42,13 @@ func TestParseDotEnvFaults(t *testing.T) {
 	expectFaults(t, text, err, "3:3 NAME=value", "4:1 name of letters", "5:1 closing quote", "6:1 full-width", "7:1 curly", "8:1 never closed")
 	_, err = config.ParseDotEnv(".env", []byte("A=1\nB=\xd6\xd0"))
 	expectFaults(t, "GBK", err, "2:3 not UTF-8")
+}
+
+func TestEditDotEnv(t *testing.T) {
+	const odd = "a \"b\" $C #d \\n\r\n'e'"
+	text := config.EditDotEnv("# kept\nexport A='1\n2' # old\nB=1\nB=2\nC=3", map[string]string{"A": odd, "B": "", "D": "new"})
+	got, err := config.ParseDotEnv(".env", []byte(text))
+	if want := map[string]string{"A": odd, "C": "3", "D": "new"}; err != nil || !maps.Equal(got, want) || !strings.HasPrefix(text, "# kept\n") {
+		t.Errorf("got %q, %v from %q", got, err, text)
+	}
 }

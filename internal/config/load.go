@@ -37,10 +37,7 @@ func load(file string, kinds Kinds, oldPresetVariables map[string]bool) (*Config
 	if file == "" {
 		file = findFile()
 	}
-	c := &Config{
-		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, AuditRetention: 365 * 24 * time.Hour, Handover: 2 * time.Minute, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
-		Limits: Limits{Files: 10 << 30}, Agents: map[string]*Agent{}, Channels: map[string]*Channel{}, presetVariables: map[string]bool{},
-	}
+	c := newConfig()
 	data, err := c.readFile(file)
 	if err != nil {
 		return nil, fmt.Errorf("read config: %w", err)
@@ -48,13 +45,28 @@ func load(file string, kinds Kinds, oldPresetVariables map[string]bool) (*Config
 	if file == "" && kinds.Discover != nil {
 		data = []byte(kinds.Discover())
 	}
-	root, faults := yamlfile.Parse(file, data)
+	return c.decode(data, &decoder{file: file, kinds: kinds, oldPresetVariables: oldPresetVariables})
+}
+
+// Parse is like Load, for a text that is not saved yet. file is absolute. The variables count as if they were in .env.
+func Parse(file, text string, variables map[string]string, kinds Kinds) (*Config, error) {
+	c := newConfig()
+	c.File, c.Workspace = file, filepath.Dir(file)
+	return c.decode([]byte(text), &decoder{file: file, kinds: kinds, unsaved: variables})
+}
+
+func newConfig() *Config {
+	return &Config{
+		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, AuditRetention: 365 * 24 * time.Hour, Handover: 2 * time.Minute, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
+		Limits: Limits{Files: 10 << 30}, Agents: map[string]*Agent{}, Channels: map[string]*Channel{}, presetVariables: map[string]bool{},
+	}
+}
+
+func (c *Config) decode(data []byte, d *decoder) (_ *Config, err error) {
+	root, faults := yamlfile.Parse(d.file, data)
 	if root != nil {
-		d := &decoder{
-			file: file, root: root, workspace: c.Workspace, kinds: kinds, faults: faults,
-			secrets: secretSet{}, fieldNodes: map[any]*yamlfile.Node{}, failed: map[*yamlfile.Node]bool{},
-			presetVariables: c.presetVariables, oldPresetVariables: oldPresetVariables,
-		}
+		d.root, d.faults, d.workspace, d.presetVariables = root, faults, c.Workspace, c.presetVariables
+		d.secrets, d.fieldNodes, d.failed = secretSet{}, map[any]*yamlfile.Node{}, map[*yamlfile.Node]bool{}
 		c.empty = root.Kind == yamlfile.Null
 		for _, item := range yamlfile.JoinedItems(root) {
 			d.failValue(item, "%s", yamlfile.JoinedItemProblem)

@@ -70,6 +70,9 @@ func (d *decoder) lookupVariable(name string) (value string, set bool) {
 	if value, set = os.LookupEnv(name); set {
 		return value, true
 	}
+	if value, set = d.unsaved[name]; set {
+		return value, true
+	}
 	if d.dotEnv == nil {
 		d.readDotEnv()
 	}

@@ -3,6 +3,7 @@ package preset
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"errand/internal/host/proc"
@@ -21,6 +22,11 @@ type Installed struct {
 
 // Find returns the agents on PATH. It does not run them.
 func Find() []Installed {
+	return slices.DeleteFunc(List(), func(p Installed) bool { return p.Program == "" })
+}
+
+// List returns every preset. One that is not on PATH has no Program.
+func List() []Installed {
 	var all []Installed
 	for _, p := range products() {
 		found := Installed{Name: p.name, Title: p.title}
@@ -29,13 +35,11 @@ func Find() []Installed {
 		}
 		if found.Program == "" {
 			found.Program = lookPath(p.name)
-			if p.adapter != "" {
+			if p.adapter != "" && found.Program != "" {
 				found.Advice = fmt.Sprintf("%s lacks its ACP adapter, and so cannot ask for permission. To add it: %s", p.title, p.install)
 			}
 		}
-		if found.Program != "" {
-			all = append(all, found)
-		}
+		all = append(all, found)
 	}
 	return all
 }

@@ -29,6 +29,7 @@ type Node struct {
 	// Quoted is true for a Scalar that is always a string: it is in quotes, in a | or > block, or tagged !!str.
 	Quoted bool
 	// Multiline marks a Scalar whose text is written on several lines, even if YAML joins them into one.
+	// On a Map, it asks Format and Rewrite for one line for each key.
 	Multiline bool
 	// Bracketed marks a List that is written as […].
 	Bracketed bool

@@ -106,7 +106,7 @@ func renderOneLine(n *Node, columnsLeft int, inBrackets bool) (text string, fits
 		fits = !slices.ContainsFunc(n.Items, func(item *Node) bool { return item.Kind == Map || !add("", item) })
 		return "[" + strings.Join(parts, ", ") + "]", fits
 	case Map:
-		fits = !slices.ContainsFunc(n.Entries, func(e Entry) bool { return !add(scalarText(e.Key, true)+": ", e.Value) })
+		fits = !n.Multiline && !slices.ContainsFunc(n.Entries, func(e Entry) bool { return !add(scalarText(e.Key, true)+": ", e.Value) })
 		return "{" + strings.Join(parts, ", ") + "}", fits
 	}
 	text = scalarText(n, inBrackets)

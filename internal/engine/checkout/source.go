@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
+	"errand/internal/config"
 	"errand/internal/config/yamlfile"
 	"errand/internal/core/domain"
 	"errand/internal/host/git"
@@ -95,7 +97,7 @@ func (m *Manager) findBase(ctx context.Context, name string) (base string, start
 	case base == "":
 		return "", start, fmt.Errorf("project %s has no default branch; set projects.%[1]s.base to one, such as %s", name, branches[max(0, slices.Index(branches, "main"))])
 	default:
-		return "", start, fmt.Errorf("project %s has no branch %q; correct projects.%[1]s.base: %[3]s", name, base, yamlfile.Suggest(base, branches[:min(len(branches), 20)]))
+		return "", start, missingBase(name, base, branches)
 	}
 }
 
@@ -106,4 +108,31 @@ func (m *Manager) Probe(ctx context.Context, name string) (string, error) {
 	}
 	base, start, err := m.findBase(ctx, name)
 	return fmt.Sprintf("fetched; checkouts start from %s %.10s", cmp.Or(base, "no commit"), start.Commit), err
+}
+
+// ProbeRemote checks that a project's repository can be read and has its base. It fetches nothing, and the project need
+// not be in the config.
+func (m *Manager) ProbeRemote(ctx context.Context, name string, project *config.Project) (string, error) {
+	dir, err := os.MkdirTemp("", "errand-probe-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(dir)
+	empty := git.Repo{Procs: m.deps.Procs, Dir: filepath.Join(dir, sourceName)}
+	remote, err := m.remote(ctx, project)
+	var branches []string
+	if err = errors.Join(err, empty.Init()); err == nil {
+		branches, err = empty.RemoteBranches(ctx, remote)
+	}
+	switch {
+	case err != nil:
+		return "", fetchError(name, project.Forge != "", err)
+	case project.Base != "" && len(branches) > 0 && !slices.Contains(branches, project.Base):
+		return "", missingBase(name, project.Base, branches)
+	}
+	return "it can be read", nil
+}
+
+func missingBase(project, base string, branches []string) error {
+	return fmt.Errorf("project %s has no branch %q; correct projects.%[1]s.base: %[3]s", project, base, yamlfile.Suggest(base, branches[:min(len(branches), 20)]))
 }

@@ -1,7 +1,6 @@
 package flowrepo
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -16,6 +15,7 @@ import (
 	"errand/internal/config/yamlfile"
 	"errand/internal/core/errs"
 	"errand/internal/host/durable"
+	"errand/internal/text/decode"
 )
 
 // A Folder reads and writes a workspace's drafts: the files flows/NAME.yaml. It is safe for concurrent use.
@@ -93,15 +93,7 @@ func (f *Folder) Save(name, source, revision string) (Draft, error) {
 	if err != nil {
 		return Draft{}, err
 	}
-	const bom = "\uFEFF"
-	source = strings.TrimPrefix(source, bom)
-	if bytes.Contains(old, []byte("\r\n")) {
-		source = strings.ReplaceAll(strings.ReplaceAll(source, "\r\n", "\n"), "\n", "\r\n")
-	}
-	if bytes.HasPrefix(old, []byte(bom)) {
-		source = bom + source
-	}
-	if err := replaceFile(path, source); err != nil {
+	if err := replaceFile(path, decode.Like(old, source)); err != nil {
 		return Draft{}, fmt.Errorf("save the draft: %w", err)
 	}
 	return f.Read(name)
@@ -139,7 +131,7 @@ func (f *Folder) checkRevision(name, revision string) (path string, data []byte,
 }
 
 // replaceFile writes a file durably. It keeps the mode of an existing file, and writes through a symbolic link.
-func replaceFile(path, content string) error {
+func replaceFile(path string, content []byte) error {
 	mode := fs.FileMode(0o644)
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		if info, err := os.Stat(target); err == nil {
@@ -153,5 +145,5 @@ func replaceFile(path, content string) error {
 	if err := durable.Sync(filepath.Dir(dir)); err != nil { // The folder may be new.
 		return err
 	}
-	return durable.WriteFile(path, []byte(content), mode)
+	return durable.WriteFile(path, content, mode)
 }

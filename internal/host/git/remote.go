@@ -86,6 +86,17 @@ func (r Repo) DefaultBranch(ctx context.Context, of Remote) (string, error) {
 	return "", err
 }
 
+// RemoteBranches returns the names of a remote's branches.
+func (r Repo) RemoteBranches(ctx context.Context, of Remote) (branches []string, err error) {
+	out, err := r.remoteCommand(of, "ls-remote", "--heads", remoteName).output(ctx, r.Procs)
+	for line := range strings.Lines(out) {
+		if _, branch, found := strings.Cut(strings.TrimSpace(line), "\trefs/heads/"); found {
+			branches = append(branches, branch)
+		}
+	}
+	return branches, err
+}
+
 // ErrCheckedOut means that the remote is a working copy, and is on the branch.
 var ErrCheckedOut = errors.New("the branch is checked out")
 

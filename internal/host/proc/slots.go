@@ -26,6 +26,19 @@ func (p *Process) Busy() bool {
 	return !p.stopping
 }
 
+// StopIdle stops the processes that have no work, and waits until they have ended.
+func (s *Supervisor) StopIdle() {
+	s.mu.Lock()
+	idle := slices.Clone(s.idle)
+	for _, p := range idle {
+		s.requestStop(p)
+	}
+	s.mu.Unlock()
+	for _, p := range idle {
+		<-p.done
+	}
+}
+
 func (s *Supervisor) acquireSlot(ctx context.Context) error {
 	granted := make(chan struct{})
 	s.mu.Lock()

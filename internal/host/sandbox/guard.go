@@ -77,6 +77,13 @@ type guards struct {
 	notes    map[string][]string
 }
 
+// HasChildren reports whether a confined child is running in a folder.
+func (m *Manager) HasChildren(dir string) bool {
+	m.guards.mu.Lock()
+	defer m.guards.mu.Unlock()
+	return m.guards.byFolder[realPath(dir)] != nil
+}
+
 // A guard is shared by the children of one folder, so that none of them takes another's planted file for the original.
 type guard struct {
 	log      *slog.Logger

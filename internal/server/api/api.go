@@ -18,6 +18,7 @@ import (
 	"errand/internal/engine/checkout"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/engine/runner"
+	"errand/internal/engine/settings"
 	"errand/internal/server/auth"
 	"errand/internal/server/httplimit"
 	"errand/internal/source/chat"
@@ -53,6 +54,7 @@ type Deps struct {
 	Files     *blob.Store
 	Scheduler *schedule.Scheduler
 	Triggers  *trigger.Service
+	Settings  *settings.Editor
 	Redactor  *redact.Redactor
 
 	// Health returns the Health field of Status, without any I/O.
@@ -132,6 +134,7 @@ func typedRoutes(deps *Deps) http.Handler {
 	scheduleHandler{deps}.register(api)
 	triggerHandler{deps}.register(api)
 	tokenHandler{deps}.register(api)
+	settingsHandler{deps}.register(api)
 	statusHandler{deps}.register(api)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		httplimit.WriteProblem(w, http.StatusNotFound, "there is no such route, or it takes another method; /api/openapi.json lists them")

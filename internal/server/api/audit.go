@@ -21,6 +21,7 @@ var auditActions = map[string]string{
 	"bind": "binding.save", "unbind": "binding.remove",
 	"publishFlow": "flow.publish", "removeFlow": "flow.remove",
 	"saveDraft": "draft.save", "removeDraft": "draft.remove",
+	"saveEntry": "config.save", "removeEntry": "config.remove",
 	"stopServer": "server.stop", "getBackup": "backup.download",
 }
 
@@ -37,7 +38,7 @@ func prepareAudit(d *Deps) func(huma.Context, func(huma.Context)) {
 			next(ctx)
 			return
 		}
-		params := slices.DeleteFunc([]string{ctx.Param("channel"), ctx.Param("scope"), ctx.Param("id")}, func(p string) bool { return p == "" })
+		params := slices.DeleteFunc([]string{ctx.Param("section"), ctx.Param("channel"), ctx.Param("scope"), ctx.Param("id")}, func(p string) bool { return p == "" })
 		next(huma.WithValue(ctx, auditKey{}, auditFunc(func(response any) error {
 			subject, detail := describeChange(strings.Join(params, "/"), response)
 			return d.Audit.Add(auth.Principal(ctx.Context()).String(), action, subject, detail)

@@ -8,6 +8,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"errand/internal/config/yamlfile"
+	"errand/internal/engine/settings"
 	"errand/internal/server/httplimit"
 	"errand/internal/storage/store"
 )
@@ -28,6 +29,13 @@ var notFoundHints = map[error]string{
 // toProblem converts a handler's error into an error response.
 func toProblem(err error) error {
 	err = withHint(err)
+	if faults, ok := errors.AsType[settings.Faults](err); ok {
+		details := make([]error, len(faults))
+		for i, f := range faults {
+			details[i] = &huma.ErrorDetail{Location: f.Path, Message: f.Problem}
+		}
+		return huma.Error422UnprocessableEntity("the config would have faults", details...)
+	}
 	faults, ok := errors.AsType[yamlfile.Faults](err)
 	if !ok {
 		return huma.NewError(httplimit.Status(err), err.Error())

@@ -47,6 +47,7 @@ var rules = map[string]rule{
 	"listPairings": owners, "approvePairing": owners, "revokePairing": owners, "listBindings": owners, "bind": owners, "unbind": owners,
 	"listPeople": owners, "savePerson": owners, "removePerson": owners, "listAudit": owners, "listBudgets": anyone,
 	"listTriggers": owners, "listFirings": owners, "testTrigger": owners,
+	"getSettings": owners, "saveEntry": owners, "removeEntry": owners, "testEntry": owners,
 	"checkUp": owners, "stopServer": owners, "getBackup": owners,
 }
 

@@ -71,6 +71,11 @@ var routeCases = map[string]routeCase{
 	"POST /api/conversations/{id}/messages": {"main", `{"text": "/status"}`, forMembers(200)},
 	"POST /api/files":                       {"", "content", forMembers(201)},
 
+	"GET /api/settings":                      {statuses: forOwners(200)},
+	"PATCH /api/settings/{section}/{id}":     {"ann", `{"revision": "old", "values": {}}`, forOwners(409)},
+	"DELETE /api/settings/{section}/{id}":    {"ann?revision=old", "", forOwners(409)},
+	"POST /api/settings/{section}/{id}/test": {"ann", `{"values": {}}`, forOwners(200)},
+
 	"GET /api/triggers":              {statuses: forOwners(200)},
 	"GET /api/triggers/{id}/history": {"alert", "", forOwners(200)},
 	"POST /api/triggers/{id}/test":   {"alert", `{"payload": "{}"}`, forOwners(200)},
@@ -167,7 +172,7 @@ func TestEveryRouteAsEachRole(t *testing.T) {
 			if i == 0 || statuses[i-1] < 300 && !strings.HasPrefix(route, "GET") { // The last request may have used the thing up.
 				things++
 				fill := func(kind string) string { return f.newThing(kind, strconv.Itoa(7000+things)) }
-				filled = strings.NewReplacer("{channel}", "chat", "{scope}", "sender", "{number}", "1", "{id}", c.id).Replace(route)
+				filled = strings.NewReplacer("{channel}", "chat", "{scope}", "sender", "{section}", "people", "{number}", "1", "{id}", c.id).Replace(route)
 				filled, body = thingPattern.ReplaceAllStringFunc(filled, fill), thingPattern.ReplaceAllStringFunc(c.body, fill)
 			}
 			if status, text := by.call(filled, body, "Accept", "application/json, text/event-stream"); status != statuses[i] {

@@ -45,6 +45,19 @@ func File(data []byte) (string, error) {
 	return string(text), nil
 }
 
+// Like returns text as UTF-8, with the CRLF line endings and the byte order mark of an earlier file, if that has them.
+func Like(earlier []byte, text string) []byte {
+	const bom = "\ufeff"
+	text = strings.TrimPrefix(text, bom)
+	if bytes.Contains(earlier, []byte("\r\n")) {
+		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\n", "\r\n")
+	}
+	if bytes.HasPrefix(earlier, []byte(bom)) {
+		text = bom + text
+	}
+	return []byte(text)
+}
+
 // Output decodes what a program or a server wrote, and removes its byte order mark. It cannot fail: each run of
 // invalid bytes becomes one U+FFFD.
 func Output(data []byte) string {

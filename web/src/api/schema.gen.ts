@@ -931,6 +931,58 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/settings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the config's agents, channels, projects, people and triggers */
+        get: operations["getSettings"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/settings/{section}/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Remove an entry of the config */
+        delete: operations["removeEntry"];
+        options?: never;
+        head?: never;
+        /** Add or change an entry of the config */
+        patch: operations["saveEntry"];
+        trace?: never;
+    };
+    "/api/settings/{section}/{id}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Try an entry with a change, and save nothing */
+        post: operations["testEntry"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/status": {
         parameters: {
             query?: never;
@@ -1089,6 +1141,12 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        AgentPreset: {
+            advice?: string;
+            installed: boolean;
+            name: string;
+            title: string;
+        };
         AgentStatus: {
             /** Format: int64 */
             busy: number;
@@ -1358,6 +1416,14 @@ export interface components {
             to?: string;
             type: string;
             usage?: components["schemas"]["Usage"];
+        };
+        Field: {
+            choices?: string[] | null;
+            default?: string;
+            key: string;
+            required?: boolean;
+            /** @enum {string} */
+            type: "text" | "secret" | "bool" | "number" | "duration" | "command" | "list" | "map" | "secret_map";
         };
         File: {
             id: string;
@@ -1963,6 +2029,40 @@ export interface components {
             text?: string;
             /** @description CHANNEL/CHAT. */
             to: string;
+        };
+        Settings: {
+            exists: boolean;
+            file: string;
+            presets: components["schemas"]["AgentPreset"][] | null;
+            read_only?: string;
+            revision: string;
+            sections: {
+                [key: string]: components["schemas"]["SettingsSection"];
+            };
+        };
+        SettingsChange: {
+            revision?: string;
+            values: {
+                [key: string]: components["schemas"]["SettingsValue"];
+            };
+        };
+        SettingsEntry: {
+            name: string;
+            values: {
+                [key: string]: components["schemas"]["SettingsValue"];
+            };
+        };
+        SettingsSection: {
+            entries: components["schemas"]["SettingsEntry"][] | null;
+            fields: components["schemas"]["Field"][] | null;
+            kinds?: {
+                [key: string]: components["schemas"]["Field"][] | null;
+            };
+        };
+        SettingsValue: {
+            items?: string[] | null;
+            secret?: boolean;
+            text?: string;
         };
         Span: {
             /**
@@ -4352,6 +4452,141 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["PageTick"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    getSettings: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Settings"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    removeEntry: {
+        parameters: {
+            query: {
+                revision: string;
+            };
+            header?: never;
+            path: {
+                section: "agents" | "channels" | "projects" | "people" | "triggers";
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Settings"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    saveEntry: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                section: "agents" | "channels" | "projects" | "people" | "triggers";
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SettingsChange"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Settings"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    testEntry: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                section: "agents" | "channels" | "projects" | "people" | "triggers";
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SettingsChange"];
+            };
+        };
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Checkup"];
                 };
             };
             /** @description Error */
