@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"time"
@@ -71,11 +72,11 @@ func (t *tx) putChange(change run.Change, ops []TxOp) error {
 		}
 	}
 	for _, step := range change.Steps {
-		t.exec(`INSERT INTO steps (run, `+stepColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		t.exec(`INSERT INTO steps (run, `+stepColumns+`, output) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 			ON CONFLICT (run, n) DO UPDATE SET status = excluded.status, started = excluded.started, ended = excluded.ended,
 				progress = excluded.progress, error = excluded.error, output = excluded.output`,
 			change.Run.ID, step.N, step.Path, step.Kind, string(step.Status), micros(step.Started), micros(step.Ended),
-			toJSON(step.Progress), step.Error, string(step.Output))
+			toJSON(step.Progress), step.Error, stepOutputColumn(change.Run, step))
 	}
 	for _, q := range change.Questions {
 		t.exec(`INSERT INTO questions (id, status, body) VALUES ($1, $2, $3)
@@ -86,6 +87,17 @@ func (t *tx) putChange(change run.Change, ops []TxOp) error {
 	return nil
 }
 
+// sameAsRun is stored as the output of a step that has the same output as its run. It is not valid JSON.
+const sameAsRun = "="
+
+// stepOutputColumn keeps a turn's answer from being stored three times: with the run, its step and its block.
+func stepOutputColumn(r run.Run, step run.Step) string {
+	if r.Status.Ended() && len(r.Output) > 0 && bytes.Equal(step.Output, r.Output) {
+		return sameAsRun
+	}
+	return string(step.Output)
+}
+
 // Claim takes over an unfinished run. It increases the run's epoch, and returns its stored state.
 func (s Runs) Claim(id string) (stored run.Snapshot, err error) {
 	err = s.write(func(t *tx) (err error) {
@@ -94,7 +106,7 @@ func (s Runs) Claim(id string) (stored run.Snapshot, err error) {
 		if stored.Run, err = getRun(t, id); err != nil || stored.Run.Status.Ended() {
 			return err
 		}
-		if stored.Steps, err = list(t, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = $1 ORDER BY n`, id); err != nil {
+		if stored.Steps, err = list(t, scanStep, selectSteps+`run = $1 ORDER BY n`, id); err != nil {
 			return err
 		}
 		stored.Questions, err = openQuestions(t, id, id+maxSuffix, math.MaxInt32)

@@ -27,6 +27,7 @@ var conformance = map[string]func(*testing.T, *DB){
 	"a key starts one run":            testKeyStartsOneRun,
 	"text round trip":                 testTextRoundTrip,
 	"runs are listed and searched":    testListAndSearchRuns,
+	"an answer is stored once":        testAnswerIsStoredOnce,
 	"people's runs":                   testRunsByPerson,
 	"delivery lifecycle":              testDeliveryLifecycle,
 	"questions":                       testQuestions,
@@ -173,6 +174,18 @@ func testListAndSearchRuns(t *testing.T, s *DB) {
 	assertEqual(t, "prompt", mustGet(s.Runs.Get(first)).Prompt, "amended")
 	runs, _, err := s.Runs.Counts()
 	assertEqual(t, "counts", mustGet(runs, err), map[string]int{"queued": 1})
+}
+
+// answer returns the inputs that make a turn succeed with a text.
+func answer(text string) []run.Input {
+	return []run.Input{run.Dispatch{}, run.Dispatch{Path: "turn"}, run.Finish{Attempt: run.Attempt{Path: "turn", Serial: 1}, Output: []byte(toJSON(text))}}
+}
+
+func testAnswerIsStoredOnce(t *testing.T, s *DB) {
+	id := createTurn(s, run.Run{}, answer("Forty-two.")...).Run.ID
+	assertEqual(t, "the run's output", string(mustGet(s.Runs.Get(id)).Output), `"Forty-two."`)
+	assertEqual(t, "the step's output", string(mustGet(s.Runs.Steps(id, 0, 10))[0].Output), `"Forty-two."`)
+	assertEqual(t, "copies", countRows(t, s, `steps WHERE output LIKE '%Forty%'`), 0)
 }
 
 func testRunsByPerson(t *testing.T, s *DB) {

@@ -15,9 +15,11 @@ import (
 
 const (
 	runColumns  = `id, epoch, status, created, started, ended, agent, flow, version, program, origin, books, error`
-	stepColumns = `n, path, kind, status, started, ended, progress, error, output`
+	stepColumns = `n, path, kind, status, started, ended, progress, error`
 
 	selectRunSummaries = `SELECT ` + runColumns + `, substr(prompt, 1, 200), '', '' FROM runs WHERE `
+	selectSteps        = `SELECT ` + stepColumns + `,
+		CASE WHEN output = '` + sameAsRun + `' THEN (SELECT output FROM runs WHERE id = steps.run) ELSE output END FROM steps WHERE `
 
 	// maxSuffix sorts after every id, and after every suffix of an id.
 	maxSuffix = "~"
@@ -126,13 +128,13 @@ func (s Runs) ListUnfinished() ([]run.Run, error) {
 
 // Steps lists up to limit of a run's steps whose numbers are above after. It omits blocks.
 func (s Runs) Steps(id string, after, limit int) ([]run.Step, error) {
-	return list(s.db, scanStep, `SELECT `+stepColumns+` FROM steps WHERE run = $1 AND n > $2 AND kind <> $3 ORDER BY n LIMIT $4`,
+	return list(s.db, scanStep, selectSteps+`run = $1 AND n > $2 AND kind <> $3 ORDER BY n LIMIT $4`,
 		id, after, run.Block, limit)
 }
 
 // Outline lists a run's first steps and blocks, without their outputs.
 func (s Runs) Outline(id string, limit int) ([]run.Step, error) {
-	return list(s.db, scanStep, `SELECT `+strings.TrimSuffix(stepColumns, "output")+`'' FROM steps WHERE run = $1 ORDER BY n LIMIT $2`, id, limit)
+	return list(s.db, scanStep, `SELECT `+stepColumns+`, '' FROM steps WHERE run = $1 ORDER BY n LIMIT $2`, id, limit)
 }
 
 // Counts returns the number of unfinished runs by status, and the number of unaccepted deliveries by state.

@@ -22,7 +22,12 @@ import (
 // FileName is the name of the SQLite database in the data directory.
 const FileName = "errand.db"
 
-const maxReaders = 4
+const (
+	maxReaders = 4
+	// pageSize, for a new database, is half of SQLite's default. A commit writes whole pages, and most
+	// commits add one short row to each of several tables and indexes.
+	pageSize = 2048
+)
 
 // sqliteDB has one connection that writes, and a pool that reads.
 type sqliteDB struct {
@@ -191,9 +196,10 @@ func createIfNew(file string) error {
 	if err := os.WriteFile(partial, nil, 0o600); err != nil {
 		return err
 	}
-	db, err := connectSQLite(partial, "synchronous(OFF)", "journal_mode(WAL)") // Rename syncs it
+	db, err := connectSQLite(partial, "synchronous(OFF)") // Rename syncs it
 	if err == nil {
-		err = errors.Join(db.Ping(), db.Close())
+		_, err = db.Exec(fmt.Sprintf(`PRAGMA page_size = %d; PRAGMA journal_mode = WAL`, pageSize))
+		err = errors.Join(err, db.Close())
 	}
 	if err != nil {
 		return err
