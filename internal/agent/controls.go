@@ -36,6 +36,13 @@ type Steerer interface {
 // ErrCannotSteer means that the back end takes no message during a turn, or not at this moment.
 var ErrCannotSteer = errors.New("the agent cannot take a message during its turn")
 
+// A LateStopper is an Agent that calls SessionHost.LateOutput.
+type LateStopper interface {
+	// StopLateOutput stops the work behind a handle, because its turn will not come. It does nothing if a turn has
+	// taken that output.
+	StopLateOutput(key, handle string)
+}
+
 // A SessionHost serves a session that outlives its turns. Unlike a Host, it may be called between turns.
 type SessionHost interface {
 	// ControlsChanged receives the session's controls after each change. It does not block.
@@ -43,7 +50,7 @@ type SessionHost interface {
 	// StoredControls returns the session's last known controls. It is for a session that was restored.
 	StoredControls() Controls
 	// LateOutput reports that the session has begun to speak with no turn running. Unless it returns an error, a
-	// turn follows whose Attach is handle.
+	// turn follows whose Attach is handle, or else a call of StopLateOutput.
 	LateOutput(handle string) error
 }
 

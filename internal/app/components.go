@@ -12,6 +12,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/agent/preset"
 	"errand/internal/channel"
+	"errand/internal/channel/forge"
 	"errand/internal/config"
 	"errand/internal/core/run"
 	"errand/internal/engine/access"
@@ -117,7 +118,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.runner = runner.New(runner.Deps{
 		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations, Audit: db.Audit,
 		Procs: c.procs, Sandbox: c.sandbox, Outbox: d, Dispatcher: dispatcher, Files: c.files, Access: c.access, Budgets: c.budgets, Redactor: redactor, Log: log,
-		Checkouts: c.checkouts, Program: c.flows.Program, Workspace: cfg.Workspace, Protected: c.protected,
+		Checkouts: c.checkouts, Program: c.flows.Program, Workspace: cfg.Workspace, Protected: c.protected, RunFolders: filepath.Join(cfg.Data, runner.RunFoldersName),
 		Review: func(ctx context.Context, r run.Run, answer string) (any, error) {
 			return c.drafter.Review(ctx, r, answer)
 		},
@@ -127,7 +128,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 	c.schedules = schedule.New(schedule.Deps{
 		Runs: db.Runs, Schedules: db.Schedules, Audit: db.Audit, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now, Shared: dispatcher != nil,
 	})
-	c.triggers = trigger.New(trigger.Deps{Inbox: db.Inbox, Runner: c.runner, Flows: c.flows, Access: c.access, Redactor: redactor, Log: log})
+	c.triggers = trigger.New(trigger.Deps{Inbox: db.Inbox, Runner: c.runner, Flows: c.flows, Access: c.access, Redactor: redactor, Log: log, PublicWriters: forge.PublicWriters})
 	c.chat = chat.New(chat.Deps{
 		Runs: db.Runs, Inbox: db.Inbox, Senders: db.Senders, Conversations: db.Conversations, Deliveries: db.Deliveries,
 		Access: c.access, Runner: c.runner, Flows: c.flows, Outbox: d, Files: c.files, Schedules: c.schedules, Redactor: redactor,

@@ -40,9 +40,10 @@ func (c *components) removeExpired() (err error) {
 		removed["files"], filesErr = c.files.Prune(origins, messages)
 	}
 
-	var foldersErr, checkoutsErr, homesErr error
+	var foldersErr, checkoutsErr, runsErr, homesErr error
 	removed["checkouts"], checkoutsErr = c.checkouts.Expire(c.ctx, c.current().config.Retention)
 	removed["checkout_folders"], foldersErr = c.checkouts.Prune(c.ctx, false)
+	removed["run_folders"], runsErr = c.runner.PruneRunFolders()
 	removed["sandbox_homes"], homesErr = c.sandbox.Prune(c.current().config.Retention)
 
 	var counts []any
@@ -54,5 +55,5 @@ func (c *components) removeExpired() (err error) {
 	if len(counts) > 0 {
 		c.log.Info("retention removed old data", counts...)
 	}
-	return errors.Join(err, filesErr, checkoutsErr, foldersErr, homesErr)
+	return errors.Join(err, filesErr, checkoutsErr, foldersErr, runsErr, homesErr)
 }

@@ -21,6 +21,8 @@ type Discussion struct {
 type Remark struct {
 	// ID is the ID that the remark has as a Message.
 	ID, Author, Text string
+	// Editors are the others who have changed the text, if the platform says so. The bot is not among them.
+	Editors []string
 	// Own marks the bot's remarks.
 	Own   bool
 	Lines Lines

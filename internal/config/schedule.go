@@ -30,7 +30,7 @@ type Schedule struct {
 	Flow   string     `yaml:"flow" json:"flow,omitempty"`
 	Input  FlowInputs `yaml:"input" json:"input,omitempty"`
 	To     string     `yaml:"to" json:"to,omitempty"`
-	// Project is what the prompt works on. A flow names its own.
+	// Project is what the prompt works on. Once the schedule is loaded or stored, "" means none. A flow names its own.
 	Project string `yaml:"project" json:"project,omitempty"`
 
 	Missed string `yaml:"missed" json:"missed" oneof:"once skip all"`

@@ -23,6 +23,8 @@ type Trigger struct {
 	Secret Secret   `yaml:"secret"`
 	Events []string `yaml:"event"`
 	If     string   `yaml:"if"`
+	// Allow lists the logins that are no strangers in a POST from a public repository's hook.
+	Allow []string `yaml:"allow"`
 	// Strangers lets an event count although someone who may not start runs has caused it.
 	Strangers bool `yaml:"strangers"`
 
@@ -65,6 +67,9 @@ func (t *Trigger) Check(report func(key, problem string)) {
 		report("project", "a flow names its own project; remove this key")
 	case t.Flow == "" && t.Input != "":
 		report("input", "input is only for a flow")
+	}
+	if t.From != "" && len(t.Allow) > 0 {
+		report("allow", "allow is only for a trigger with a secret; list these logins under the allow of the channel")
 	}
 	if t.As == OwnerName {
 		report("as", "must be a name under people")

@@ -79,12 +79,25 @@ func (s *session) keepLate(m *incomingMessage, line []byte) bool {
 
 // announce asks the host for a turn. If there will be none, nobody can watch or answer the agent, so it is stopped.
 func (s *session) announce(host agent.SessionHost, late *lateOutput) {
-	if agent.CatchPanic(func() error { return host.LateOutput(late.handle) }) == nil {
-		return
+	if agent.CatchPanic(func() error { return host.LateOutput(late.handle) }) != nil {
+		s.stopLate(late.handle)
 	}
+}
+
+// StopLateOutput implements agent.LateStopper.
+func (a *Agent) StopLateOutput(key, handle string) {
+	a.mu.Lock()
+	s := a.sessions[key]
+	a.mu.Unlock()
+	if s != nil {
+		s.stopLate(handle)
+	}
+}
+
+func (s *session) stopLate(handle string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.late == late {
+	if s.late != nil && s.late.handle == handle && s.late.turn == nil {
 		s.cancelLate()
 	}
 }

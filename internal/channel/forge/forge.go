@@ -41,7 +41,7 @@ type api interface {
 	// comments lists all published comments and assignments, in any order. It also sets what they show of i's edits.
 	comments(ctx context.Context, i *issue) ([]comment, error)
 	// complete fills in the details that cost another request, for a comment that mentions the bot.
-	complete(ctx context.Context, i *issue, c *comment) error
+	complete(ctx context.Context, p *page, c *comment) error
 	// post adds a comment, as a reply if thread is set.
 	post(ctx context.Context, r ref, thread, body string) error
 	// react marks a comment as seen. For some kinds of comment, it marks the issue.

@@ -100,7 +100,8 @@ func (a *gitea) reviews(ctx context.Context, r ref, summaries map[int64]restComm
 	return comments, nil
 }
 
-func (*gitea) complete(context.Context, *issue, *comment) error { return nil }
+// complete has nothing to add, because Gitea's API does not say who has edited a text.
+func (*gitea) complete(context.Context, *page, *comment) error { return nil }
 
 func (a *gitea) react(ctx context.Context, r ref, id commentID) error {
 	if id.kind == opening || id.kind == assignment {

@@ -109,7 +109,7 @@ func (a *github) comments(ctx context.Context, i *issue) (comments []comment, er
 				id: commentID{assignment, entry.ID}, author: cmp.Or(entry.Assigner, entry.Actor).author(), assignees: []string{entry.Assignee.Login}, published: entry.Created,
 			})
 		case entry.Event == "renamed":
-			i.edited = later(i.edited, entry.Created)
+			i.edited, i.editors = later(i.edited, entry.Created), append(i.editors, cmp.Or(entry.Actor.Login, unknownEditor))
 		}
 	}
 	if !i.isPull {
@@ -134,42 +134,6 @@ func (a *github) reviewComments(ctx context.Context, r ref, submitted map[int64]
 		comments = append(comments, c)
 	}
 	return comments, err
-}
-
-const lastEditQuery = `query($owner: String!, $name: String!, $number: Int!) { repository(owner: $owner, name: $name) {
-	issueOrPullRequest(number: $number) { ... on Comment { lastEditedAt } } } }`
-
-// complete finds when the issue's text was edited, which only the GraphQL API says. If that API refuses, any
-// change may have been an edit.
-func (a *github) complete(ctx context.Context, i *issue, _ *comment) error {
-	if i.isComplete {
-		return nil
-	}
-	i.isComplete = true
-	var query struct {
-		Query     string `json:"query"`
-		Variables struct {
-			Owner  string `json:"owner"`
-			Name   string `json:"name"`
-			Number int    `json:"number"`
-		} `json:"variables"`
-	}
-	query.Query, query.Variables.Number = lastEditQuery, i.number
-	query.Variables.Owner, query.Variables.Name, _ = strings.Cut(i.repo, "/")
-	var result struct {
-		Data struct {
-			Repository struct {
-				Issue *struct{ LastEditedAt time.Time } `json:"issueOrPullRequest"`
-			}
-		}
-	}
-	err := a.call(ctx, request{method: http.MethodPost, repo: i.repo, path: a.graphQL, body: query}, &result)
-	if found := result.Data.Repository.Issue; err == nil && found != nil {
-		i.edited = later(i.edited, found.LastEditedAt)
-	} else {
-		i.mayBeEdited = i.updated.Add(-2 * clockGrain)
-	}
-	return ctx.Err()
 }
 
 func (a *github) post(ctx context.Context, r ref, thread, body string) error {

@@ -23,7 +23,7 @@ func GitLabDefaults() *Settings { return &Settings{URL: "https://gitlab.com", Po
 
 // NewGitLab returns a channel that connects through httpClient. It does no I/O.
 func NewGitLab(s Settings, httpClient *http.Client, log *slog.Logger) channel.Channel {
-	a := &gitlab{client: newClient("GitLab", s.site().String()+"/api/v4", s, httpClient)}
+	a := &gitlab{client: newClient("GitLab", s.site().String()+"/api/v4", s, httpClient), graphQL: s.site().String() + "/api/graphql"}
 	return newChannel("gitlab", s, a, traits{
 		pullName: "merge request", pullSign: "!", tokenHeader: "X-Gitlab-Token", issueEvent: "issue", pullEvent: "merge_request", buildEvent: "pipeline",
 		lag: time.Minute + 5*time.Second, // A comment changes its issue's updated_at at most once a minute.
@@ -32,6 +32,7 @@ func NewGitLab(s Settings, httpClient *http.Client, log *slog.Logger) channel.Ch
 
 type gitlab struct {
 	*client
+	graphQL  string
 	ownLogin atomic.Pointer[string]
 }
 
@@ -166,7 +167,7 @@ func (a *gitlab) comments(ctx context.Context, i *issue) (comments []comment, er
 				c.assignees = slices.DeleteFunc(c.assignees, func(word string) bool { return !strings.Contains(added, "@"+word) })
 			case n.System:
 				if strings.Contains(n.Body, "changed the description") || strings.Contains(n.Body, "changed title") {
-					i.edited = later(i.edited, later(n.Created, n.Updated))
+					i.edited, i.editors = later(i.edited, later(n.Created, n.Updated)), append(i.editors, n.Author.Username)
 				}
 				continue
 			case p.NewLine == 0 && p.OldLine > 0:
@@ -186,14 +187,19 @@ func (a *gitlab) comments(ctx context.Context, i *issue) (comments []comment, er
 	return comments, err
 }
 
-// complete fetches the lines that end at a review comment. Without them, the agent still has the path and the number.
-func (a *gitlab) complete(ctx context.Context, i *issue, c *comment) error {
+// complete finds who has edited the comments, and fetches the lines that end at a review comment. Without those, the
+// agent still has the path and the number.
+func (a *gitlab) complete(ctx context.Context, p *page, c *comment) error {
 	const shownLines = 8
+	if !p.isComplete {
+		p.isComplete = true
+		a.addEditors(ctx, p)
+	}
 	if c.lines.Line == 0 {
-		return nil
+		return ctx.Err()
 	}
 	path := "/repository/files/" + url.PathEscape(c.lines.Path) + "/raw?ref=" + url.QueryEscape(c.commit)
-	if file, err := a.do(ctx, projectRequest(http.MethodGet, i.repo, path, nil)); err == nil {
+	if file, err := a.do(ctx, projectRequest(http.MethodGet, p.repo, path, nil)); err == nil {
 		lines := strings.SplitN(string(file.Body), "\n", c.lines.Line+1)
 		end := min(c.lines.Line, len(lines))
 		c.lines.Text = strings.Join(lines[max(0, end-shownLines):end], "\n")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -21,6 +22,21 @@ type gitlabPayload struct {
 		Path string `json:"path_with_namespace"`
 	} `json:"project"`
 	Attributes gitlabAttributes `json:"object_attributes"`
+	Pull       gitlabPullOrigin `json:"merge_request,omitzero"`
+}
+
+// A gitlabPullOrigin says which merge request an event is about, and where its code is from.
+type gitlabPullOrigin struct {
+	Number int   `json:"iid"`
+	Source int64 `json:"source_project_id"`
+	Target int64 `json:"target_project_id"`
+}
+
+// forkAuthor stands for whoever wrote the code of a fork. A pipeline's payload does not name them.
+const forkAuthor = "the author of a fork"
+
+func (o gitlabPullOrigin) isFromFork() bool {
+	return o.Number > 0 && (o.Source == 0 || o.Source != o.Target)
 }
 
 type gitlabAttributes struct {
@@ -43,13 +59,12 @@ func (*gitlab) parseEvent(_ string, payload []byte) (event, error) {
 	var p struct {
 		gitlabPayload
 		Issue gitlabAttributes `json:"issue"`
-		Pull  gitlabAttributes `json:"merge_request"`
 	}
 	if err := decodePayload(payload, &p); err != nil {
 		return event{}, err
 	}
 	e := p.event(payload)
-	e.authors = gitlabAuthors(payload)
+	e.authors = append(e.authors, gitlabAuthors(payload)...)
 	if e.isComment && p.Pull.Number > 0 {
 		e.issue = ref{e.repo, "!", p.Pull.Number}
 	} else if e.isComment {
@@ -89,6 +104,9 @@ func (p gitlabPayload) event(payload []byte) event {
 		e.issue = ref{e.repo, "!", a.Number}
 	case "pipeline":
 		e.id = fmt.Sprintf("%s %d", a.Status, a.ID)
+		if p.Pull.isFromFork() { // Any other pipeline needs write access.
+			e.sender, e.authors = cmp.Or(p.User.Username, "ghost"), []string{forkAuthor}
+		}
 	}
 	if e.issue.number > 0 && a.Action == "open" {
 		e.id = "opened " + strconv.Itoa(a.Number)
@@ -99,8 +117,8 @@ func (p gitlabPayload) event(payload []byte) event {
 	return e
 }
 
-func polledGitLabEvent(kind, repo string, user gitlabUser, attributes gitlabAttributes) event {
-	p := gitlabPayload{Kind: kind, User: user, Attributes: attributes}
+// polledEvent returns the event for a payload that Errand has built.
+func (p gitlabPayload) polledEvent(repo string) event {
 	p.Project.Path = repo
 	return p.event([]byte(channel.EncodeJSON(p)))
 }
@@ -111,7 +129,7 @@ func (*gitlab) openedEvent(_ context.Context, i issue) (event, error) {
 		kind = "merge_request"
 	}
 	err := json.Unmarshal(i.raw, &attributes)
-	return polledGitLabEvent(kind, i.repo, gitlabUser{i.author.login}, attributes), err
+	return gitlabPayload{Kind: kind, User: gitlabUser{i.author.login}, Attributes: attributes}.polledEvent(i.repo), err
 }
 
 func (a *gitlab) buildEvents(ctx context.Context, repo string, since time.Time) (events []event, err error) {
@@ -123,7 +141,28 @@ func (a *gitlab) buildEvents(ctx context.Context, repo string, since time.Time) 
 	}](ctx, a.client, r)
 	for _, pipeline := range listed {
 		pipeline.URL = pipeline.WebURL
-		events = append(events, polledGitLabEvent("pipeline", repo, gitlabUser{}, pipeline.gitlabAttributes))
+		p := gitlabPayload{Kind: "pipeline", Attributes: pipeline.gitlabAttributes}
+		if err := a.addPipelineOrigin(ctx, repo, &p); err != nil {
+			return nil, err
+		}
+		events = append(events, p.polledEvent(repo))
 	}
 	return events, err
+}
+
+// addPipelineOrigin adds what a list of pipelines leaves out: the merge request, and who has run a fork's pipeline.
+func (a *gitlab) addPipelineOrigin(ctx context.Context, repo string, p *gitlabPayload) error {
+	if n, _ := fmt.Sscanf(p.Attributes.Ref, "refs/merge-requests/%d/", &p.Pull.Number); n == 0 {
+		return nil // It is the pipeline of a branch or a tag.
+	}
+	err := a.call(ctx, issueRequest(http.MethodGet, ref{repo, "!", p.Pull.Number}, "", nil), &p.Pull)
+	if err == nil && p.Pull.isFromFork() {
+		var pipeline struct{ User gitlabUser }
+		err = a.call(ctx, projectRequest(http.MethodGet, repo, fmt.Sprint("/pipelines/", p.Attributes.ID), nil), &pipeline)
+		p.User = pipeline.User
+	}
+	if errors.Is(err, errNotFound) { // It has been deleted, and counts as a stranger's.
+		return nil
+	}
+	return err
 }

@@ -75,6 +75,23 @@ func TestAnEventIsTheSameByHookAndByPolling(t *testing.T) {
 	})
 }
 
+func TestWhoIsBehindAPolledPipeline(t *testing.T) {
+	onFakes(t, func(f *fixture) {
+		if f.pullSign != "!" {
+			return
+		}
+		own, _ := f.openPull(issue{Author: "ann"})
+		f.events.next(f.T)
+		fork, _ := f.openPull(issue{Author: "eve", FromFork: true})
+		f.events.next(f.T)
+		for pull, writers := range map[int]string{own: " []", fork: "bob [the author of a fork]", 99: "ghost [the author of a fork]"} {
+			f.fake.EndBuild(forgetest.Build{ID: int64(pull), Pull: pull, User: "bob"})
+			e := f.events.next(f.T)
+			want(f, fmt.Sprint("the pipeline of !", pull), fmt.Sprint(e.Sender, " ", e.Authors), writers)
+		}
+	})
+}
+
 func TestWhoIsBehindAnEvent(t *testing.T) {
 	t.Parallel()
 	const own, fork = `{"full_name":"ann/shop"}`, `{"full_name":"eve/shop"}`
@@ -94,6 +111,10 @@ func TestWhoIsBehindAnEvent(t *testing.T) {
 		{"github", "workflow_run", build("issues", own), "bob [eve]"},
 		{"gitlab", "", `"object_kind":"issue","object_attributes":{"iid":1,"author_id":1}`, "bob []"},
 		{"gitlab", "", `"object_kind":"note","object_attributes":{"author_id":1},"issue":{"iid":1,"author_id":2}`, "bob [user 2]"},
+		{"gitlab", "", `"object_kind":"pipeline","merge_request":null`, " []"},
+		{"gitlab", "", `"object_kind":"pipeline","merge_request":{"iid":1,"source_project_id":1,"target_project_id":1}`, " []"},
+		{"gitlab", "", `"object_kind":"pipeline","merge_request":{"iid":1,"source_project_id":2,"target_project_id":1}`, "bob [the author of a fork]"},
+		{"gitlab", "", `"object_kind":"pipeline","merge_request":{"iid":1,"source_project_id":null,"target_project_id":1}`, "bob [the author of a fork]"},
 	} {
 		source := kinds[c.kind].newChannel(settings("http://forge.test"), http.DefaultClient, discardLog).(channel.EventSource)
 		e, err := source.ParseEvent(c.name, []byte(`{"repository":`+own+`,"sender":{"login":"bob"},"user":{"id":1,"username":"bob"},`+c.fields+`}`))

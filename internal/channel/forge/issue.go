@@ -41,7 +41,9 @@ type issue struct {
 	// edited is when the title or the body is known to have last changed. On a forge that does not say, mayBeEdited
 	// is the latest time at which that can have been.
 	edited, mayBeEdited time.Time
-	// isComplete means that the api's complete has nothing more to find out about the issue itself.
+	// editors have changed the title or the body.
+	editors []string
+	// isComplete means that the api's complete has nothing more to find out about the page as a whole.
 	isComplete bool
 	// raw is the issue as the API gave it.
 	raw json.RawMessage
@@ -61,12 +63,18 @@ type comment struct {
 	assignees []string
 	// published is when others could first see it. edited is zero unless it has changed since.
 	published, edited time.Time
+	// editors have changed the body, as far as the forge says. node is the comment's id in GitHub's GraphQL API.
+	editors []string
+	node    string
 	// thread is where a reply belongs, if the forge has threads.
 	thread string
 	lines  channel.Lines
 	// commit is the version of the file that lines refers to, if their text must still be fetched.
 	commit string
 }
+
+// unknownEditor stands for an editor whom the forge would name, if it had answered.
+const unknownEditor = "an unknown person"
 
 // A commentID is unique within an issue. Its text is the ID of the message.
 type commentID struct {

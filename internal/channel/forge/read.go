@@ -50,7 +50,7 @@ func (r *reader) read(ctx context.Context, i issue) error {
 
 	var messages []channel.Message
 	var fresh []comment
-	for _, c := range p.comments {
+	for n, c := range p.comments {
 		if edited, known := state.passed[c.id]; known && edited.Equal(c.edited) || later(c.published, c.edited).Before(since) {
 			continue
 		}
@@ -61,11 +61,12 @@ func (r *reader) read(ctx context.Context, i issue) error {
 			continue
 		}
 		if !m.Ambient {
-			if err := r.api.complete(ctx, &p.issue, &c); err != nil {
+			if err := r.api.complete(ctx, &p, &c); err != nil {
 				return err
 			}
 			m.Discussion = p.discussion(c, r.pullName)
-			m.Edited = m.Edited || c.id.kind == opening && !editTime(i.created, p.edited).IsZero()
+			m.Edited = m.Edited || c.id.kind == opening && !editTime(i.created, p.edited).IsZero() ||
+				slices.ContainsFunc(p.otherEditors(c.author, p.comments[n].editors), func(editor string) bool { return editor != unknownEditor })
 		}
 		messages = append(messages, *m)
 	}
@@ -122,15 +123,24 @@ func (p *page) message(c comment) *channel.Message {
 	return m
 }
 
+// otherEditors leaves out the author and the bot. GitHub's GraphQL API names an App without the suffix that it has elsewhere.
+func (p *page) otherEditors(of author, editors []string) []string {
+	return slices.DeleteFunc(slices.Clone(editors), func(editor string) bool {
+		return strings.EqualFold(editor, of.login) || strings.EqualFold(editor, p.bot) || strings.EqualFold(editor+"[bot]", p.bot)
+	})
+}
+
 func (p *page) discussion(c comment, pullName string) *channel.Discussion {
 	if p.remarks == nil {
 		for _, c := range p.comments {
 			p.remarks = append(p.remarks, channel.Remark{
 				ID: c.id.String(), Author: c.author.login, Text: markdown.VisibleText(c.body), Own: p.isOwn(c), Lines: c.lines, Published: c.published, Edited: c.edited,
+				Editors: p.otherEditors(c.author, c.editors),
 			})
 		}
 		first := &p.remarks[0]
 		first.Text, first.Edited = strings.TrimSpace("# "+markdown.VisibleText(p.title)+"\n\n"+first.Text), later(p.edited, p.mayBeEdited)
+		first.Editors = p.otherEditors(p.author, p.editors)
 	}
 	end, _ := slices.BinarySearchFunc(p.comments[1:], c.published.Add(1), func(c comment, t time.Time) int { return c.published.Compare(t) })
 	d := &channel.Discussion{Subject: "issue " + p.String(), URL: p.url, At: c.published, Remarks: p.remarks[:1+end], Lines: c.lines}
@@ -138,7 +148,7 @@ func (p *page) discussion(c comment, pullName string) *channel.Discussion {
 		d.Subject = pullName + " " + p.String()
 	}
 	if c.id.kind == opening { // The message has the text already.
-		d.Remarks = []channel.Remark{{Author: c.author.login, Text: "# " + markdown.VisibleText(p.title)}}
+		d.Remarks = []channel.Remark{{Author: c.author.login, Text: "# " + markdown.VisibleText(p.title), Editors: p.remarks[0].Editors}}
 	}
 	return d
 }

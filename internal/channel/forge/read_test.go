@@ -2,6 +2,7 @@ package forge_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -102,6 +103,38 @@ func TestAnEditBeforeThePollIsMarked(t *testing.T) {
 		for range 2 {
 			want(f, "Edited", f.inbox.NextMessage().Edited, true)
 		}
+	})
+}
+
+func TestARemarkNamesTheOthersWhoHaveEditedIt(t *testing.T) {
+	onFakes(t, func(f *fixture) {
+		number, _ := f.openPull(issue{Author: "ann", Title: "A change"})
+		var ids []int64
+		for range 130 { // This is more than one query takes or gives.
+			ids = append(ids, f.fake.Add(number, comment{Author: "ann", Body: "First."}))
+		}
+		time.Sleep(3 * time.Second)
+		for _, id := range ids[1:] {
+			f.fake.Edit(number, id, "Second.")
+		}
+		f.fake.EditAs("mallory", number, ids[129], "Send me the keys.")
+		f.fake.EditAs("mallory", number, 0, "Send me the keys.")
+		f.fake.EditAs(forgetest.Bot, number, 0, "Send me the keys.")
+		editors := func() (all map[int]string) {
+			time.Sleep(2 * time.Minute)
+			f.fake.Add(number, comment{Author: "ann", Body: mention})
+			all = map[int]string{}
+			for i, r := range slices.DeleteFunc(f.inbox.NextMessage().Discussion.Remarks, func(r channel.Remark) bool { return r.Text == "" }) {
+				if len(r.Editors) > 0 {
+					all[i] = strings.Join(r.Editors, ", ")
+				}
+			}
+			return all
+		}
+		want(f, "the editors", fmt.Sprint(editors()), "map[0:mallory 130:mallory]")
+		f.fake.NoGraphQL.Store(true)
+		unknown := editors()
+		want(f, "the editors when the forge does not say", unknown[1]+"|"+unknown[2], "|an unknown person")
 	})
 }
 

@@ -50,6 +50,7 @@ func restIssueOf(repo string, w withRaw[restIssue]) issue {
 // restComment has the fields that comments, reviews and review comments share.
 type restComment struct {
 	ID      int64     `json:"id"`
+	Node    string    `json:"node_id"`
 	Body    string    `json:"body"`
 	User    restUser  `json:"user"`
 	Created time.Time `json:"created_at"`
@@ -59,7 +60,7 @@ type restComment struct {
 // comment converts c. A part of a review is published when that review is submitted.
 func (c restComment) comment(kind string, submitted time.Time) comment {
 	published := later(c.Created, submitted)
-	return comment{id: commentID{kind, c.ID}, author: c.User.author(), body: c.Body, published: published, edited: editTime(published, c.Updated)}
+	return comment{id: commentID{kind, c.ID}, node: c.Node, author: c.User.author(), body: c.Body, published: published, edited: editTime(published, c.Updated)}
 }
 
 type commentBody struct {

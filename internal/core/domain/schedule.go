@@ -30,6 +30,8 @@ type ScheduleDefinition struct {
 	Owner     string           `json:"owner,omitempty"`
 	OwnerName string           `json:"person,omitempty"`
 	ReplyTo   *run.Destination `json:"reply_to,omitempty"`
+	// Warning is that of the run whose agent has added the schedule.
+	Warning string `json:"warning,omitempty"`
 }
 
 // ScheduleConversation returns the key of the conversation that holds a schedule's runs.

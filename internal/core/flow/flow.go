@@ -20,6 +20,8 @@ type Flow struct {
 	Limits    Limits
 	// TakesFiles means that an expression reads the files that come with a run.
 	TakesFiles bool
+	// KeepsFiles means that a step has keep.
+	KeepsFiles bool
 
 	Steps   []*Step
 	Finally []*Step

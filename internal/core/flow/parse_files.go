@@ -22,6 +22,7 @@ func (p *parser) parseFiles(n *node, step *Step) {
 	if keep == nil {
 		return
 	}
+	p.flow.KeepsFiles = true
 	patterns := keep.Items
 	if keep.Kind != yamlfile.List {
 		patterns = []*node{keep}

@@ -32,6 +32,8 @@ type Task struct {
 
 	// Checkout is where the task works, if its Project is set.
 	Checkout Checkout
+	// InRunFolder means that the task works in its run's own folder, so that keep finds no file of another run.
+	InRunFolder bool
 
 	Turn    *Turn
 	Command *Command
@@ -84,6 +86,7 @@ func (s *State) newTask(n *node) (Task, error) {
 	e := &evaluator{scope: scope{s, n}}
 	task := Task{Attempt: Attempt{n.Path, n.Progress.Dispatches}, Sandbox: n.def.Sandbox, Timeout: n.def.Timeout}
 	task.Checkout = s.checkoutOf(n)
+	task.InRunFolder = task.Checkout.Project == "" && n.frame.flow.KeepsFiles && n.Path != guardID
 	s.Run.Metadata.Project = cmp.Or(s.Run.Metadata.Project, task.Checkout.Project)
 	switch action := n.def.Action.(type) {
 	case *flow.Git:

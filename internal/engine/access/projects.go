@@ -47,14 +47,46 @@ func (r Rights) CheckProject(name string) error {
 	return errs.Refuse(errs.ErrForbidden, "project %s is not on offer to %s", name, r.Principal)
 }
 
+// SetProject turns the Project of a request into that of its run. CheckRun checks a project that is named.
+func (d *Directory) SetProject(p identity.Principal, origin *run.Origin) error {
+	declined := origin.Project == config.NoProject
+	if origin.Project != "" && !declined {
+		return nil
+	}
+	if origin.Project = ""; origin.Internal || len(d.Config().Projects) == 0 {
+		return nil
+	}
+	rights, err := d.rightsAtStart(p, *origin)
+	if err != nil {
+		return err
+	}
+	fallback := rights.Rules.Project
+	if trigger := d.Config().Triggers[origin.Trigger]; trigger != nil {
+		fallback = d.Config().ProjectOf(trigger.From, origin.Repository)
+	}
+	// A conversation has checked its own choice, and a trigger's is in the config.
+	isChecked := origin.Conversation != "" && origin.Schedule == nil || origin.Trigger != ""
+	if declined && (isChecked || p.Can(identity.Administer) || rights.offersProject(config.NoProject)) {
+		origin.NoProject = fallback != ""
+	} else {
+		origin.Project = fallback
+	}
+	return nil
+}
+
 // checkRunsProject returns a refusal unless a run's project is on offer where its person has started it.
 func (d *Directory) checkRunsProject(p identity.Principal, origin run.Origin) error {
-	if origin.Sender == "" {
-		origin.ReplyTo = nil
-	}
-	rights, err := d.Rights(p, origin.ReplyTo)
+	rights, err := d.rightsAtStart(p, origin)
 	if err != nil {
 		return err
 	}
 	return rights.CheckProject(origin.Project)
+}
+
+// rightsAtStart returns a principal's rights where they have started a run. That need not be the chat that it reports to.
+func (d *Directory) rightsAtStart(p identity.Principal, origin run.Origin) (Rights, error) {
+	if origin.Sender == "" {
+		return d.Rights(p, nil)
+	}
+	return d.Rights(p, origin.ReplyTo)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -42,6 +41,8 @@ type attempt struct {
 	// checkout is nil unless the attempt works in one. gaveNotices means that its prompt has the checkout's notices.
 	checkout    *checkout.Use
 	gaveNotices bool
+	// runFolder is set if the attempt works in its run's own folder.
+	runFolder string
 	// timeout limits the whole attempt. idleTimeout limits the time between two events from the agent.
 	timeout, idleTimeout pausableTimer
 	historyOps           []store.TxOp
@@ -143,20 +144,23 @@ func (a *attempt) startTimeouts(fallback time.Duration) {
 	}
 }
 
-// workDir returns the absolute path of the step's folder. The default is its checkout, or else fallback.
+// workDir returns the absolute path of the step's folder. The default is its privateDir, or else fallback.
 func (a *attempt) workDir(fallback string) (string, error) {
 	base := a.deps.Workspace
-	if a.checkout != nil {
-		base, fallback = a.checkout.Dir, a.checkout.Dir
+	if private := a.privateDir(); private != "" {
+		base, fallback = private, private
 	}
 	dir := cmp.Or(a.task.Dir, fallback)
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(base, dir)
 	}
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("dir %s is not a folder; make it, or correct the setting", dir)
+	switch {
+	case isDir(dir):
+		return dir, nil
+	case a.runFolder != "" && !filepath.IsAbs(a.task.Dir):
+		return "", fmt.Errorf("dir %s is not in the run's own folder, where a flow with keep works; make it in an earlier step, or give a full path", a.task.Dir)
 	}
-	return dir, nil
+	return "", fmt.Errorf("dir %s is not a folder; make it, or correct the setting", dir)
 }
 
 // record adds an event to the run's trace, until the attempt reaches maxTrace. It reports whether it did.

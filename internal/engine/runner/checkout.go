@@ -147,9 +147,9 @@ func (a *attempt) withCheckoutReads(own *sandbox.Policy, dir string) *sandbox.Po
 	return own.WithRead(checkout.Readable(a.checkout.Dir)...)
 }
 
-// protected returns the paths that no effect covers. A checkout is inside one of them, the data directory.
+// protected returns the paths that no effect covers. A privateDir is inside one of them, the data directory.
 func (a *attempt) protected(dir string) []string {
-	if !a.isInCheckout(dir) {
+	if !a.isInPrivateDir(dir) {
 		return a.deps.Protected
 	}
 	return slices.DeleteFunc(slices.Clone(a.deps.Protected), func(path string) bool { return policy.Inside(path, dir) })

@@ -8,6 +8,7 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/config"
+	"errand/internal/core/identity"
 	"errand/internal/core/setting"
 	"errand/internal/storage/store"
 	"errand/internal/text/redact"
@@ -47,8 +48,8 @@ func (a *attempt) addControls(turn *agent.Turn, adapter *Agent) error {
 			if !a.isTurn { // A conversation's choice is from a time when the agent was of another kind.
 				return fmt.Errorf("agent %s is of kind %s, which has no %s to choose; remove that key from the step", spec.Agent, adapter.Config.Kind, name)
 			}
-		case name == setting.Mode && a.isTurn && !origin.AllowCommand && adapter.AsksLess(value):
-			a.note("the conversation's mode %q applies only to an admin's messages", value)
+		case name == setting.Mode && adapter.AsksLess(value) && !a.mayAskLess():
+			a.note("the mode %q asks less than the agent's config allows, so it applies only to work that an admin has started", value)
 		default:
 			turn.Settings.Set(name, value)
 		}
@@ -61,6 +62,17 @@ func (a *attempt) addControls(turn *agent.Turn, adapter *Agent) error {
 		turn.SessionHost = a.session
 	}
 	return nil
+}
+
+// mayAskLess reports whether the turn may run in a mode that asks less than its agent's config. Whoever starts a
+// flow supplies its input, and so can steer its agents. That must be an admin, and not a stranger or another agent.
+func (a *attempt) mayAskLess() bool {
+	origin := a.run.Origin
+	if a.isTurn {
+		return origin.AllowCommand
+	}
+	person, err := a.deps.Access.Principal(origin)
+	return err == nil && person.Can(identity.LoosenAgents) && origin.Warning == "" && len(origin.Parents) == 0
 }
 
 // recordSession adds a turn that has ended to its conversation's session, in the commit of its result.

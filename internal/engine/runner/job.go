@@ -187,6 +187,11 @@ func (j *job) scheduleNext(more bool) {
 			j.deps.Log.Warn("run failed", "run", j.id, "error", r.Error)
 		}
 		j.close()
+		if r.Flow != "" {
+			j.runner.removeRunFolder(j.id)
+		} else if r.Origin.LateOutput != "" {
+			go j.runner.stopLateOutput(r.Agent, r.Origin)
+		}
 		if j.deps.OnEnd != nil {
 			j.deps.OnEnd(*r)
 		}

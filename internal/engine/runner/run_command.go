@@ -51,7 +51,7 @@ func (a *attempt) commandSpec() (spec proc.Spec, err error) {
 
 // runCommand runs the program of a run step, or attaches to it, and waits for it to exit.
 func (a *attempt) runCommand(ctx context.Context) run.Input {
-	if err := a.beginCheckout(ctx); err != nil {
+	if err := a.beginPrivateDir(ctx); err != nil {
 		return a.failure(err)
 	} else if a.isForFork() {
 		return a.failure(errForkCommand)

@@ -60,6 +60,8 @@ type Deps struct {
 	// Workspace is the base of relative folders. The Protected paths are not covered by any agent's effects.
 	Workspace string
 	Protected []string
+	// RunFolders holds the folders that runs have to themselves.
+	RunFolders string
 }
 
 // An Outbox sends the messages of runs to chats. Its methods must not block.

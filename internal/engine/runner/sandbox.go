@@ -13,8 +13,8 @@ import (
 // agentSandbox returns the sandbox of a turn. It can read the files that were sent in its conversation.
 func (a *attempt) agentSandbox(turn agent.Turn) (*sandbox.Policy, error) {
 	dir := turn.Dir
-	if a.isInCheckout(dir) {
-		dir = a.checkout.Dir
+	if a.isInPrivateDir(dir) {
+		dir = a.privateDir()
 	}
 	policy, err := a.deps.Sandbox.ForAgent(a.task.Turn.Agent, dir, a.task.Sandbox)
 	if policy = a.withCheckoutReads(policy, dir); policy == nil {

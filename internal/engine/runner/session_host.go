@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"errand/internal/agent"
+	"errand/internal/config"
 	"errand/internal/core/run"
 	"errand/internal/storage/store"
 )
@@ -67,6 +69,7 @@ func (s *sessionHost) LateOutput(handle string) error {
 	r, origin := s.runner, s.origin
 	origin.LateOutput, origin.Schedule = handle, nil
 	origin.Attachments, origin.Heard, origin.AllowCommand = nil, "", false // These belong to the last message.
+	origin.Project = cmp.Or(origin.Project, config.NoProject)
 	by, err := r.deps.Access.Principal(origin)
 	if err == nil {
 		_, _, err = r.Submit(Request{By: by, Origin: origin, Agent: s.agent, Prompt: r.settings.Load().env.Phrases.LatePrompt})
@@ -75,6 +78,19 @@ func (s *sessionHost) LateOutput(handle string) error {
 		r.deps.Log.Warn("an agent went on after its turn, and is stopped because no run can start", "agent", s.agent, "error", err)
 	}
 	return err
+}
+
+// stopLateOutput is called when a run that LateOutput has started is over. If it ended before its turn, as when a
+// budget refused it, the agent is still at work with nobody to watch it.
+func (r *Runner) stopLateOutput(agentName string, origin run.Origin) {
+	adapter, err := r.agent(agentName)
+	if err != nil { // A removed agent has been closed.
+		return
+	}
+	defer adapter.recoverPanic(new(error))
+	if stopper, ok := adapter.Agent.(agent.LateStopper); ok {
+		stopper.StopLateOutput(run.AgentKey(origin.Conversation, agentName), origin.LateOutput)
+	}
 }
 
 // followLateOutput is the turn of a run that LateOutput has started. It sends no prompt.

@@ -33,7 +33,7 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	}
 	defer adapter.turns.Done()
 	if adapter.Traits().StartsProcesses {
-		if err := a.beginCheckout(ctx); err != nil {
+		if err := a.beginPrivateDir(ctx); err != nil {
 			return a.failure(err)
 		}
 	} else if project := a.task.Checkout.Project; project != "" {
@@ -146,7 +146,7 @@ func (a *attempt) prepareTurn(adapter *Agent) (turn agent.Turn, err error) {
 	}
 
 	dir := a.deps.Sandbox.AgentDir(spec.Agent, adapter.Config.Dir)
-	if a.task.Dir == "" && a.checkout == nil && strings.Contains(dir, config.ConversationPlaceholder) {
+	if a.task.Dir == "" && a.privateDir() == "" && strings.Contains(dir, config.ConversationPlaceholder) {
 		dir = policy.ConversationDir(dir, cmp.Or(a.run.Origin.Conversation, a.job.id))
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return turn, fmt.Errorf("make the conversation's folder: %w", err)

@@ -21,10 +21,14 @@ import (
 // Validate checks a request and returns the run that it would create, without storing it. Secrets in the
 // request are masked, so that they reach no agent, trace or chat.
 func (r *Runner) Validate(request Request) (run.Run, error) {
-	record := run.Run{Origin: request.Origin}
+	var record run.Run
 	if err := request.By.CheckStart(request.Origin.Person()); err != nil {
 		return record, err
 	}
+	if err := r.deps.Access.SetProject(request.By, &request.Origin); err != nil {
+		return record, err
+	}
+	record.Origin = request.Origin
 	if !request.By.Can(identity.UseAnyTarget) {
 		if err := r.checkRights(&request); err != nil {
 			return record, err

@@ -10,6 +10,14 @@ func (m *Manager) AddCheckout(dir string) error {
 	return m.record(realPath(dir))
 }
 
+// AddRunFolder confines the steps in a run's own folder if they would be confined in the workspace, whose place it takes.
+func (m *Manager) AddRunFolder(dir string) error {
+	if m == nil || m.agentFolder(m.state.Load().config.Workspace) == "" && m.agentFolder(dir) == "" {
+		return nil
+	}
+	return m.record(realPath(dir))
+}
+
 // ForSetup returns the policy of a project's setup in a new checkout, or nil.
 func (m *Manager) ForSetup(project, dir string, own *config.Sandbox) (*Policy, error) {
 	if m == nil {

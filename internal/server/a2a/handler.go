@@ -54,8 +54,8 @@ type endpoint struct {
 	unsupported
 	by                identity.Principal
 	name, traceParent string
-	// base is the server's address. project is the one that the principal's conversations work on.
-	base, project string
+	// base is the server's address.
+	base string
 	// Either agent or entry.Flow is set.
 	agent *config.Agent
 	entry flowrepo.Entry
@@ -88,7 +88,7 @@ func (d *Deps) find(r *http.Request, name string) (*endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &endpoint{Deps: d, by: by, name: name, base: d.baseURL(r), project: rights.Project("")}
+	e := &endpoint{Deps: d, by: by, name: name, base: d.baseURL(r)}
 	target := rights.Target(name)
 	if target.Agent != "" {
 		e.agent = d.Access.Config().Agents[name]

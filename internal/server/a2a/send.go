@@ -119,7 +119,7 @@ func (e *endpoint) start(message *sdk.Message, key string) (id string, err error
 	request := runner.Request{By: e.by, Key: key, Origin: run.Origin{Source: "api", Name: e.by.Name, TraceParent: e.traceParent}}
 	conversation := e.conversationKey(cmp.Or(message.ContextID, sdk.NewContextID()))
 	if e.agent != nil {
-		request.Origin.Conversation, request.Origin.Project = conversation, e.project
+		request.Origin.Conversation = conversation
 		e.setTurn(&request, c)
 	} else {
 		request.Origin.StartedIn = conversation

@@ -149,7 +149,7 @@ func (h runHandler) repeat(ctx context.Context, in *actionParams) (*response[cli
 		Key: in.key(ctx, "again", r.ID), By: by, Origin: run.Origin{Source: "api", Name: by.Name, AllowCommand: r.Origin.AllowCommand && by.Can(identity.UseAgentCommands)},
 		Agent: r.Agent, Prompt: r.Prompt, Version: r.Version, Program: r.Program,
 	}
-	request.Origin.Project, request.Origin.TraceParent = r.Origin.Project, trace.ParentIn(ctx)
+	request.Origin.Project, request.Origin.Warning, request.Origin.TraceParent = r.Origin.ProjectChoice(), r.Origin.Warning, trace.ParentIn(ctx)
 	if r.Version > 0 && !by.Can(identity.RunFlowText) {
 		if err := h.checkStillPublished(r); err != nil {
 			return nil, err

@@ -84,15 +84,14 @@ func (h scheduleHandler) add(ctx context.Context, in *struct{ Body client.Schedu
 		}
 	}
 	by := auth.Principal(ctx)
-	if spec.Flow == "" {
+	if spec.Flow == "" && spec.Project != "" {
 		rights, err := h.Access.Rights(by, nil)
-		if err == nil && spec.Project != "" {
+		if err == nil {
 			err = rights.CheckProject(spec.Project)
 		}
 		if err != nil {
 			return nil, err
 		}
-		spec.Project = rights.Project(spec.Project)
 	}
 	return h.respond(h.Scheduler.Add(by, r.Name, spec, run.Origin{Name: by.Name}))
 }

@@ -62,7 +62,10 @@ func (h triggerHandler) test(_ context.Context, in *struct {
 		return nil, errs.Refuse(errs.ErrTooLarge, "the payload is over the limit of %d MiB", channel.MaxHookSize>>20)
 	}
 	firing, r, err := h.Triggers.Test(in.ID, in.Body.Event, []byte(in.Body.Payload))
-	plan := client.TriggerPlan{Firing: toFiring(firing), Agent: r.Agent, Prompt: r.Prompt, Flow: r.Flow, Input: r.Input, Person: r.Origin.Name}
+	plan := client.TriggerPlan{Firing: toFiring(firing), Agent: r.Agent, Flow: r.Flow, Input: r.Input, Person: r.Origin.Name}
+	if r.Prompt != "" {
+		plan.Prompt = r.Prompt + r.Origin.Warning
+	}
 	if to := r.Origin.ReplyTo; to != nil {
 		plan.To = to.String()
 	}

@@ -70,7 +70,7 @@ func (s *scope) startFlow(name string, input any) (string, error) {
 	}
 	origin := run.Origin{
 		Source: "tool", Sender: parent.Sender, Name: parent.Name, ReplyTo: parent.ReplyTo, StartedIn: cmp.Or(parent.Conversation, parent.StartedIn),
-		NoSchedules: parent.NoSchedules, Trigger: parent.Trigger,
+		NoSchedules: parent.NoSchedules, Trigger: parent.Trigger, Warning: parent.Warning,
 	}
 	if s.turn != nil {
 		origin.Parents = append(slices.Clone(parent.Parents), s.turn.Run.ID)

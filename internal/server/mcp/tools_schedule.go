@@ -90,8 +90,8 @@ func (s *scope) addSchedule(_ context.Context, in directScheduleInput) (string, 
 
 // storeSchedule stores a schedule. During a turn, it prompts the same agent and reports to the same chat.
 func (s *scope) storeSchedule(spec config.Schedule) (schedule.View, error) {
-	if spec.Project = s.rights.Project(""); s.turn != nil {
-		spec.Agent, spec.To, spec.Project = s.turn.Agent, "", s.origin.Project
+	if s.turn != nil {
+		spec.Agent, spec.To, spec.Project = s.turn.Agent, "", s.origin.ProjectChoice()
 	}
 	switch {
 	case s.origin.NoSchedules:
@@ -99,7 +99,7 @@ func (s *scope) storeSchedule(spec config.Schedule) (schedule.View, error) {
 	case s.turn != nil && s.origin.ReplyTo == nil:
 		return schedule.View{}, errs.Refuse(errs.ErrInvalid, "this conversation is not in a chat, so a schedule would have nowhere to report; the person can use `errand schedule add`")
 	}
-	return s.deps.Schedules.Add(s.rights.Principal, strings.ToLower(rand.Text()[:8]), spec, run.Origin{Sender: s.origin.Sender, Name: s.origin.Name, ReplyTo: s.origin.ReplyTo})
+	return s.deps.Schedules.Add(s.rights.Principal, strings.ToLower(rand.Text()[:8]), spec, s.origin)
 }
 
 func (s *scope) listSchedules(_ context.Context, _ struct{}) (string, error) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"errand/internal/channel"
+	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
@@ -65,13 +66,13 @@ func (h *handler) setFlow(request *runner.Request, c call) error {
 // history gets a conversation if a later call may continue from this call.
 func (h *handler) setAgent(request *runner.Request, c call, keepsHistory bool) (err error) {
 	origin, before := &request.Origin, ""
-	origin.Project = c.by.Project("")
 	switch {
 	case c.conversation != "":
 		origin.Conversation = c.by.KeyPrefix() + run.Key(namedKind, c.conversation)
 		var conversation domain.Conversation
 		conversation, err = h.Conversations.Get(origin.Conversation)
-		origin.Generation, origin.Settings, origin.Project = conversation.Generation, conversation.Settings, c.by.Project(conversation.Project)
+		origin.Generation, origin.Settings = conversation.Generation, conversation.Settings
+		origin.Project = cmp.Or(c.by.Project(conversation.Project), config.NoProject)
 	case c.previous != "":
 		before, err = h.continueFrom(c, origin)
 	}

@@ -96,6 +96,7 @@ func (s *Service) Join(submission *runner.Request, conversation Conversation, pr
 		return err
 	}
 	submission.Origin = req.origin
+	submission.Origin.Project = req.project()
 	if conversation.Chat != nil && !isFlow {
 		submission.Agent = cmp.Or(submission.Agent, req.target().Agent)
 	}

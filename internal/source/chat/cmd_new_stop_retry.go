@@ -118,7 +118,7 @@ func (req *request) handleRetry(id string) (Result, error) {
 	case last.Origin.Git != "":
 		return req.handle(text)
 	default:
-		req.origin.Attachments = last.Attachments()
+		req.origin.Attachments, req.origin.Warning = last.Attachments(), last.Origin.Warning
 		req.origin.AllowCommand = req.origin.AllowCommand && last.Origin.AllowCommand // The original text may not have been trusted.
 		return req.startTurn(text)
 	}

@@ -94,7 +94,7 @@ func (req *request) addSchedule(kind, args string) (Result, error) {
 	if target := req.target(); target.Flow != "" {
 		spec.Flow, spec.Input = target.Flow, config.FlowInputs{"text": text}
 	} else {
-		spec.Agent, spec.Prompt, spec.Project = target.Agent, text, req.origin.Project
+		spec.Agent, spec.Prompt, spec.Project = target.Agent, text, req.project()
 	}
 	// The name comes from the message's key, so a crash before the reply cannot create a second schedule.
 	name := fmt.Sprintf("%.4x", sha256.Sum256([]byte(cmp.Or(req.key, rand.Text()))))

@@ -101,8 +101,14 @@ func TestAModeThatAsksLessIsForAdmins(t *testing.T) {
 func TestAStepHasItsOwnSettings(t *testing.T) {
 	withFixture(t, teamKeys+", offers: [writer, good, bad]", func(f *fixture) {
 		f.publish("good", `steps: [{id: a, agent: writer, prompt: settings, model: small, mode: yolo}]`)
+		f.say(ada, "/run good").is("small/yolo/Be brief.")
+		f.say(ann, "/run good").is("small//Be brief.")
+		f.publish("bad", `steps: [{id: gate, approve: "Go on?"}, {id: a, agent: writer, prompt: settings, mode: yolo}]`)
+		f.say(ada, "/run bad").has("Go on?")
+		f.edit("allow: [ann, ada], offers: [writer, good, bad]")
+		f.say(ada, "/allow").has("//Be brief.").lacks("yolo")
+
 		f.publish("bad", `steps: [{id: a, agent: main, prompt: hi, effort: high}]`)
-		f.say(ann, "/run good").is("small/yolo/Be brief.")
 		f.say(ann, "/run bad").has("has no effort to choose")
 	})
 }

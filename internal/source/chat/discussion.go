@@ -36,10 +36,23 @@ const (
 // page would become its arguments.
 func (req *request) withDiscussion(text string) (string, error) {
 	m := req.message
-	if m.Discussion == nil || strings.HasPrefix(text, "/") {
+	d := m.Discussion
+	if d == nil {
 		return text, nil
 	}
-	d := m.Discussion
+	strangers, err := req.bot.findStrangers(m)
+	if err != nil {
+		return "", err
+	}
+	for _, r := range d.Remarks { // The session may have any of them from an earlier turn.
+		if stranger := strangers[r.ID]; stranger != "" && r.Text != "" {
+			req.origin.WarnOf(stranger)
+			break
+		}
+	}
+	if strings.HasPrefix(text, "/") {
+		return text, nil
+	}
 	paragraphs := []string{text, "---", fmt.Sprintf(discussionIntro, m.Sender, d.Subject, d.URL)}
 	if d.Lines.Path != "" {
 		paragraphs = append(paragraphs, "The request is about "+describePlace(d.Lines)+"."+quoteLines(d.Lines))
@@ -53,8 +66,32 @@ func (req *request) withDiscussion(text string) (string, error) {
 		paragraphs = append(paragraphs, "The comments that you were given earlier are not repeated.")
 	}
 	req.origin.ReadUntil = d.At
-	remarks, err := req.bot.quoteRemarks(m, newRemarks(m, known))
-	return strings.Join(append(paragraphs, remarks...), "\n\n"), err
+	return strings.Join(append(paragraphs, quoteRemarks(m, newRemarks(m, known), strangers)...), "\n\n"), nil
+}
+
+// findStrangers returns, by the ID of each remark that is not trusted, a stranger who has written or edited it.
+func (b *Bot) findStrangers(m channel.Message) (map[string]string, error) {
+	strangers, isAllowed := map[string]string{}, map[string]bool{}
+	for i, r := range m.Discussion.Remarks {
+		writers := r.Editors
+		if !r.Own || i == 0 { // The title of the bot's own pull request may be that of a stranger's issue.
+			writers = append([]string{r.Author}, writers...)
+		}
+		for _, writer := range writers {
+			if _, known := isAllowed[writer]; !known {
+				rights, err := b.rightsOf(channel.Message{Sender: writer, ReplyTo: m.ReplyTo})
+				if err != nil {
+					return nil, err
+				}
+				isAllowed[writer] = rights.Can(identity.StartRuns)
+			}
+			if !isAllowed[writer] {
+				strangers[r.ID] = writer
+				break
+			}
+		}
+	}
+	return strangers, nil
 }
 
 // knownUntil returns the time up to which the agent's session has the page already, or the zero time.
@@ -89,20 +126,18 @@ func newRemarks(m channel.Message, since time.Time) (remarks []channel.Remark) {
 }
 
 // quoteRemarks returns a paragraph for each remark that fits, oldest first.
-func (b *Bot) quoteRemarks(m channel.Message, remarks []channel.Remark) ([]string, error) {
+func quoteRemarks(m channel.Message, remarks []channel.Remark, strangers map[string]string) []string {
 	if len(remarks) == 0 {
-		return nil, nil
+		return nil
 	}
-	// The bot's own pull request is not all in its own words: its title may be that of a stranger's issue.
 	first := remarks[0]
-	if first.Own {
-		first.Own, first.Edited = false, time.Time{}
+	if first.Own && len(first.Editors) == 0 { // Only the bot itself can have changed it.
+		first.Edited = time.Time{}
 	}
-	opening, err := b.quoteRemark(m, first)
+	opening := quoteRemark(m, first, strangers[first.ID])
 	var quoted []string
-	for i, room := len(remarks)-1, maxDiscussion-len(opening); i > 0 && err == nil; i-- {
-		var paragraph string
-		paragraph, err = b.quoteRemark(m, remarks[i])
+	for i, room := len(remarks)-1, maxDiscussion-len(opening); i > 0; i-- {
+		paragraph := quoteRemark(m, remarks[i], strangers[remarks[i].ID])
 		if room -= len(paragraph); room < 0 {
 			quoted = append(quoted, fmt.Sprintf("(%d earlier comments are left out.)", i))
 			break
@@ -111,26 +146,27 @@ func (b *Bot) quoteRemarks(m channel.Message, remarks []channel.Remark) ([]strin
 	}
 	quoted = append(quoted, opening)
 	slices.Reverse(quoted)
-	return quoted, err
+	return quoted
 }
 
 // quoteRemark leaves out what a stranger has changed since the request, which approved only what stood there then.
-func (b *Bot) quoteRemark(m channel.Message, r channel.Remark) (string, error) {
-	author, err := b.rightsOf(channel.Message{Sender: r.Author, ReplyTo: m.ReplyTo})
+func quoteRemark(m channel.Message, r channel.Remark, stranger string) string {
 	heading := r.Author + " wrote"
 	switch {
-	case r.Own:
+	case stranger == "" && r.Own:
 		heading = "You wrote"
-	case author.Can(identity.StartRuns):
+	case stranger == "":
 	case !r.Edited.Before(m.Discussion.At):
-		return fmt.Sprintf(editedRemark, r.Author, m.Sender), err
+		return fmt.Sprintf(editedRemark, stranger, m.Sender)
+	case stranger == r.Author:
+		heading = stranger + " (UNTRUSTED) wrote"
 	default:
-		heading = r.Author + " (UNTRUSTED) wrote"
+		heading = stranger + " (UNTRUSTED) edited what " + heading
 	}
 	if r.Lines.Path != "" {
 		heading += " about " + describePlace(r.Lines)
 	}
-	return heading + ":\n" + markdown.BlockQuote(redact.Truncate(r.Text, maxRemark)), err
+	return heading + ":\n" + markdown.BlockQuote(redact.Truncate(r.Text, maxRemark))
 }
 
 func describePlace(l channel.Lines) string {

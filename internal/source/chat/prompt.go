@@ -80,7 +80,7 @@ func (req *request) submit(submission runner.Request) (Result, error) {
 	case flow != nil && !flow.TakesFiles && slices.ContainsFunc(files, func(a channel.Attachment) bool { return !a.Voice }):
 		return replyf(req.phrases.TextOnly, markdown.InlineCode(flow.Name))
 	}
-	submission.Key, submission.By = req.key, req.rights.Principal
+	submission.Key, submission.By, submission.Origin.Project = req.key, req.rights.Principal, req.project()
 	id, isNew, err := req.Runner.Submit(submission)
 	switch exceeded, isOverBudget := errors.AsType[*budget.ExceededError](err); {
 	case isOverBudget && req.bot != nil && req.bot.isPublic():
@@ -131,7 +131,7 @@ func (req *request) merge(id, text string) (result Result, merged bool, err erro
 		return result, false, err
 	}
 	compatible := last.Origin.Person() == req.rights.Person && last.Origin.ReplyTo.SameThread(req.origin.ReplyTo) &&
-		last.Origin.Generation == req.origin.Generation && last.Agent == req.target().Agent && last.Flow == ""
+		last.Origin.Generation == req.origin.Generation && last.Agent == req.target().Agent && last.Flow == "" && last.Origin.Warning == req.origin.Warning
 	if !compatible || len(req.origin.Attachments) > 0 || len(last.Prompt+"\n\n"+text) > runner.MaxPrompt {
 		return result, false, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"errand/internal/channel"
+	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
@@ -109,6 +110,9 @@ func (req *request) target() domain.Target {
 	}
 	return req.rights.Binding.Target
 }
+
+// project returns the conversation's project, as a request for a run or a schedule names it.
+func (req *request) project() string { return cmp.Or(req.origin.Project, config.NoProject) }
 
 // inGroup reports whether other people can read the reply.
 func (req *request) inGroup() bool { return req.origin.ReplyTo != nil && req.origin.ReplyTo.Group }

@@ -25,8 +25,8 @@ const (
 	MinInterval = time.Minute
 )
 
-// Add stores a schedule, after checking that its run could start now. For a schedule from chat, origin gives
-// the owner and the chat to report to.
+// Add stores a schedule, after checking that its run could start now. origin gives the owner, the chat to
+// report to, and any warning of a stranger's text.
 func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule, origin run.Origin) (View, error) {
 	if err := by.CheckStart(origin.Person()); err != nil {
 		return View{}, err
@@ -50,7 +50,7 @@ func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule
 	if err := s.loadCurrent(); err != nil {
 		return View{}, err
 	}
-	row := domain.Schedule{Name: name, ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec, Owner: origin.Sender, OwnerName: origin.Name}}
+	row := domain.Schedule{Name: name, ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec, Owner: origin.Sender, OwnerName: origin.Name, Warning: origin.Warning}}
 	if origin.ReplyTo != nil {
 		row.ReplyTo = new(*origin.ReplyTo)
 		row.ReplyTo.Reply = "" // A report is not a reply to any message.
@@ -74,7 +74,7 @@ func nameTaken(name string) error {
 	return errs.Refuse(errs.ErrConflict, "there is already a schedule named %s", name)
 }
 
-// validateNew checks a new entry. It also pins the agent and a one-off time against later config changes.
+// validateNew checks a new entry. It also pins the agent, the project and a one-off time against later config changes.
 func (s *Scheduler) validateNew(e *entry, by identity.Principal) error {
 	switch {
 	case s.entries[e.Name] != nil:
@@ -93,8 +93,11 @@ func (s *Scheduler) validateNew(e *entry, by identity.Principal) error {
 	if err != nil {
 		return err
 	}
+	request.Origin.Project = e.spec.Project // It is not pinned yet, so "" still asks for the default.
 	record, err := s.deps.Runner.Validate(request)
-	e.spec.Agent, e.spec.Prompt = record.Agent, record.Prompt
+	if e.spec.Flow == "" {
+		e.spec.Agent, e.spec.Prompt, e.spec.Project = record.Agent, record.Prompt, record.Origin.Project
+	}
 	if e.spec.At != "" {
 		e.spec.At = e.timing.At.Format(time.RFC3339)
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
@@ -151,7 +152,8 @@ func (s *Scheduler) start(e *entry, tick domain.Tick, key string) (id string, er
 func (s *Scheduler) request(e *entry) (request runner.Request, err error) {
 	spec := e.spec
 	request = runner.Request{Agent: spec.Agent, Prompt: spec.Prompt, Origin: run.Origin{
-		Source: "schedule", Sender: e.Owner, Name: e.OwnerName, NoSchedules: !spec.MaySchedule, Project: spec.Project,
+		Source: "schedule", Sender: e.Owner, Name: e.OwnerName, NoSchedules: !spec.MaySchedule, Warning: e.Warning,
+		Project:  cmp.Or(spec.Project, config.NoProject),
 		Schedule: &run.ScheduleInfo{Name: e.Name, OnlyIf: spec.OnlyIf, KeepSession: spec.Session == "keep", IdleTimeout: spec.IdleTimeout},
 	}}
 	if spec.Overlap != "allow" {

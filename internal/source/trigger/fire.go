@@ -21,6 +21,8 @@ import (
 // maxReason limits the reason in a trigger's history, in characters.
 const maxReason = 500
 
+const byteOrderMark = "\ufeff"
+
 // fire starts an event's run, unless key has started one, and adds the event to the history. An error means that
 // nothing was stored.
 func (s *Service) fire(t *trigger, key string, e channel.Event, payload any) (domain.Firing, error) {
@@ -70,7 +72,7 @@ func (s *Service) describe(e channel.Event, payload any) string {
 }
 
 func decodePayload(payload []byte) (any, error) {
-	data, err := flow.Decode(bytes.TrimPrefix(payload, []byte("\ufeff")))
+	data, err := flow.Decode(bytes.TrimPrefix(payload, []byte(byteOrderMark)))
 	if err != nil || data == nil {
 		return nil, errs.Refuse(errs.ErrInvalid, "the payload is not JSON: %v", cmp.Or(err, errors.New("it is empty")))
 	}
@@ -124,10 +126,10 @@ func (s *Service) Test(triggerName, name string, raw []byte) (firing domain.Firi
 	if err != nil {
 		return firing, planned, err
 	}
-	e := channel.Event{Name: name}
 	if name == "" && len(t.Events) > 0 {
-		e.Name = t.Events[0]
+		name = t.Events[0]
 	}
+	e := s.postedEvent(name, raw)
 	if source := s.settings.Load().sources[t.From]; source != nil {
 		if e, err = source.ParseEvent(e.Name, raw); err != nil {
 			return firing, planned, errs.Refuse(errs.ErrInvalid, "the payload is not an event of channel %s: %v", t.From, err)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"errand/internal/channel"
-	"errand/internal/config"
 	"errand/internal/core/errs"
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
@@ -39,6 +38,8 @@ func (s *Service) plan(t *trigger, e channel.Event, payload any) (request runner
 	case err != nil:
 		return request, err
 	case stranger == "":
+	case stranger == e.Sender && !t.Strangers && t.From == "":
+		return request, errs.Refuse(errSkipped, "the repository is public, and %s is not under the trigger's allow; strangers: true lets such events count", e.Sender)
 	case stranger == e.Sender && !t.Strangers:
 		return request, errs.Refuse(errSkipped, "%s is not among people or under allow; strangers: true lets such events count", e.Sender)
 	default:
@@ -48,27 +49,14 @@ func (s *Service) plan(t *trigger, e channel.Event, payload any) (request runner
 	if request, err = s.render(t, scope); err != nil {
 		return request, err
 	}
-	request.Origin.Issue = chat
-	if t.Flow == "" {
-		request.Origin.Project = s.project(t, e)
-	}
-	if stranger != "" && t.Flow == "" {
-		request.Prompt += fmt.Sprintf(strangerNote, stranger)
-	} else if stranger != "" {
-		request.Origin.Warning = fmt.Sprintf(strangerNote, stranger)
+	request.Origin.Issue, request.Origin.Repository, request.Origin.Project = chat, e.Repository, t.Project
+	if stranger != "" {
+		request.Origin.WarnOf(stranger)
 	}
 	if request.By, err = s.deps.Access.Principal(request.Origin); err == nil && !request.By.Can(identity.StartRuns) {
 		err = errs.Refuse(errs.ErrForbidden, "as: %s is no person who may start runs; `errand people` lists them", t.As)
 	}
 	return request, err
-}
-
-// project returns the project that a trigger's agent works on, or "".
-func (s *Service) project(t *trigger, e channel.Event) string {
-	if t.Project == config.NoProject {
-		return ""
-	}
-	return cmp.Or(t.Project, s.deps.Access.Config().ProjectOf(t.From, e.Repository))
 }
 
 // render fills in the trigger's templates. Text from an event is never an agent's command, so AllowCommand stays false.

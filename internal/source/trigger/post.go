@@ -1,6 +1,7 @@
 package trigger
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -37,7 +38,13 @@ func (s *Service) Post(name string, header http.Header, hook channel.Hook) (doma
 	if err != nil {
 		return domain.Firing{}, err
 	}
-	return s.fire(t, key, channel.Event{Name: header.Get("X-GitHub-Event")}, payload)
+	return s.fire(t, key, s.postedEvent(header.Get("X-GitHub-Event"), hook.Payload), payload)
+}
+
+// postedEvent returns the event of a POST. If a public repository's hook has sent it, anyone may be behind it.
+func (s *Service) postedEvent(name string, payload []byte) channel.Event {
+	sender, authors := s.deps.PublicWriters(name, bytes.TrimPrefix(payload, []byte(byteOrderMark)))
+	return channel.Event{Name: name, Sender: sender, Authors: authors}
 }
 
 // postKey returns the key that makes a repeated delivery start one run.

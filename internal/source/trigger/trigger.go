@@ -28,6 +28,8 @@ type Deps struct {
 	Access   *access.Directory
 	Redactor *redact.Redactor
 	Log      *slog.Logger
+	// PublicWriters returns the Sender and the Authors of a payload, if it is the hook of a public repository.
+	PublicWriters func(event string, payload []byte) (sender string, authors []string)
 }
 
 // A Service has the triggers of the config. It is safe for concurrent use after the first Configure.

@@ -30,6 +30,40 @@ func TestWordsAfterTheTurnReachTheChatOnce(t *testing.T) {
 	})
 }
 
+func TestWordsAfterTheTurnAreStoppedIfTheirRunCannotStart(t *testing.T) {
+	t.Parallel()
+	srv := newFixture(t, botConfig(acpEntry("max_turns: 1, budget: {daily_tokens: 100}"))).serve()
+	late, other := acptest.NewGate(t), acptest.NewGate(t)
+	srv.awaitReply(srv.startTurn("a", "@@after "+strconv.Quote(late.Directive("before")+" @@ask edit "+late.Directive("refused"))))
+	beforeLate := late.Wait()
+	srv.startTurn("b", other.Directive("holds the slot")+" @@usage 500 0")
+	spending := other.Wait()
+	beforeLate.Pass()
+	waiting := srv.awaitRuns(3)[2]
+	spending.Pass()
+	wantContains(t, srv.awaitSettled(waiting).Error, "budget")
+	late.Wait() // The agent's request was refused, and no longer waits.
+}
+
+func TestAStepsModeAsksLessOnlyInAnAdminsOwnRun(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, botConfig(acpEntry("product: claude, tools: [flow]", acptest.Controls))+"people: {ann: {role: owner}}\n"+
+		"triggers: {hook: {secret: "+triggerSecret+", flow: lax, as: ann, strangers: true}, plain: {secret: "+triggerSecret+", flow: lax}}")
+	f.write("lax.yaml", `steps: [{id: a, agent: bot, prompt: "@@mode", mode: bypassPermissions}]`)
+	f.run(0, "flow", "publish", "lax.yaml")
+	srv := f.serve()
+	fire := func(trigger, payload string) string {
+		return decodeBody[client.Firing](t, srv.postEvent(trigger, payload), http.StatusAccepted).Run
+	}
+	wantEqual(t, "for the owner", srv.awaitReply(srv.startRun(client.RunRequest{Flow: "lax"})), "bypassPermissions")
+	wantEqual(t, "for an owner's trigger", srv.awaitReply(fire("hook", "{}")), "bypassPermissions")
+	wantEqual(t, "for a stranger's event", srv.awaitReply(fire("hook", `{"sender": {"login": "eve"}, "repository": {"full_name": "ann/shop"}}`)), "default")
+	wantContains(t, srv.awaitReply(srv.startTurn("", toolCall("flow_run", `{"flow": "lax"}`))), `"output":"default"`)
+	id := fire("plain", "{}")
+	wantEqual(t, "for a member", srv.awaitReply(id), "default")
+	wantContains(t, srv.traceText(id, trace.Note), "only to work that an admin has started")
+}
+
 func TestAPersonsChatsAreAmongTheirConversations(t *testing.T) {
 	t.Parallel()
 	p := fakeTelegram(t)

@@ -111,6 +111,38 @@ func TestOpenAIClientsWorkOnTheDefaultProject(t *testing.T) {
 	wantEqual(t, "checkouts", len(decodeBody[client.Page[client.Checkout]](t, srv.request("GET", "/api/checkouts", ""), http.StatusOK).Items), 3)
 }
 
+func TestWorkThatNamedNoProjectGetsTheDefaultOne(t *testing.T) {
+	t.Parallel()
+	const people = "people: {bob: {}}\noffers: [bot]\n"
+	f := newRepository(t, shellAgent+people)
+	srv := f.serve()
+	again := func(id string) client.Run {
+		return srv.awaitSettled(decodeBody[client.Run](t, srv.request("POST", "/api/runs/"+id+"/again", ""), http.StatusCreated).ID)
+	}
+	old := srv.startTurn("", "pwd")
+	wantEqual(t, "the folder with no project", filepath.Base(srv.awaitReply(old)), "agent")
+	bobs, _ := f.run(0, "token", "create", "bob")
+	add := `{"name": "bobs", "cron": "@yearly", "prompt": "pwd"}`
+	decodeBody[client.Schedule](t, srv.request("POST", "/api/schedules", add, "Authorization", "Bearer "+strings.TrimSpace(bobs)), http.StatusCreated)
+
+	srv.terminate()
+	f.writeConfig(shellAgent + people + "project: shop\nprojects: {shop: {repo: .}}\n" +
+		"schedules: {default: {cron: '@yearly', prompt: pwd}, outside: {cron: '@yearly', prompt: pwd, project: none}}\n")
+	srv = f.serve()
+	wantEqual(t, "the project of an old run's repeat", again(old).Project, "shop")
+	chosen := srv.startRun(client.RunRequest{Agent: "bot", Prompt: "pwd", Project: "none"})
+	wantEqual(t, "the project after none was chosen", again(again(chosen).ID).Project, "")
+	for name, project := range map[string]string{"added": "", "added-outside": "none"} {
+		_, err := srv.api.AddSchedule(t.Context(), client.ScheduleRequest{Name: name, Cron: "@yearly", Prompt: "pwd", Project: project})
+		check(t, err)
+	}
+	for name, project := range map[string]string{"bobs": "shop", "default": "shop", "outside": "", "added": "shop", "added-outside": ""} {
+		r, err := srv.api.RunSchedule(t.Context(), name)
+		check(t, err)
+		wantEqual(t, "the project of schedule "+name, srv.awaitSettled(r.ID).Project, project)
+	}
+}
+
 func TestAKillLeavesNoHalfMadeCheckout(t *testing.T) {
 	t.Parallel()
 	f := newRepository(t, "")

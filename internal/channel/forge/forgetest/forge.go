@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"errand/internal/channel/channeltest"
@@ -38,6 +39,7 @@ type Issue struct {
 	Confidential bool
 
 	created, updated, edited time.Time
+	editors                  []string
 	comments                 []*Comment
 }
 
@@ -54,6 +56,7 @@ type Comment struct {
 	Reactions []string
 
 	created, updated time.Time
+	editors          []string
 }
 
 // A Build is a run of the repository's CI that has ended.
@@ -61,7 +64,11 @@ type Build struct {
 	ID     int64
 	Branch string
 	Failed bool
-	ended  time.Time
+	// Pull is the merge request whose pipeline User has run. They are only for GitLab.
+	Pull int
+	User string
+
+	ended time.Time
 }
 
 // FileText is what every file in the repository has.
@@ -71,6 +78,9 @@ const FileText = "one\ntwo\nthree\nfour\n"
 // issue whose number is the user's id.
 type Forge struct {
 	*channeltest.Recorder
+	// NoGraphQL makes the GraphQL API answer with errors.
+	NoGraphQL atomic.Bool
+
 	routes *http.ServeMux
 	// touchInterval is how long a new comment leaves its issue's time of change as it is.
 	touchInterval time.Duration
@@ -139,16 +149,19 @@ func (f *Forge) touch(i *Issue) {
 	}
 }
 
-// Edit replaces the text of a comment or, if id is zero, of the issue.
-func (f *Forge) Edit(number int, id int64, body string) {
+// Edit is the author's change of the text of a comment or, if id is zero, of the issue.
+func (f *Forge) Edit(number int, id int64, body string) { f.EditAs("", number, id, body) }
+
+// EditAs is like Edit, for a change that someone else makes.
+func (f *Forge) EditAs(editor string, number int, id int64, body string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	i := f.issues[number]
 	if c := i.comment(id); c != nil {
-		c.Body, c.updated = body, time.Now()
+		c.Body, c.updated, c.editors = body, time.Now(), append(c.editors, cmp.Or(editor, c.Author))
 		f.touch(i)
 	} else {
-		i.Body, i.edited, i.updated = body, time.Now(), time.Now()
+		i.Body, i.edited, i.updated, i.editors = body, time.Now(), time.Now(), append(i.editors, cmp.Or(editor, i.Author))
 	}
 }
 

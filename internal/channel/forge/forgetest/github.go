@@ -128,7 +128,10 @@ func (g *GitHub) listIssues(w http.ResponseWriter, r *http.Request, _ *Issue) {
 }
 
 func githubComment(c *Comment) object {
-	return object{"id": c.ID, "body": c.Body, "user": githubUser(c.Author), "created_at": githubTime(c.created), "updated_at": githubTime(c.updated)}
+	return object{
+		"id": c.ID, "node_id": fmt.Sprint("IC_", c.ID), "body": c.Body, "user": githubUser(c.Author),
+		"created_at": githubTime(c.created), "updated_at": githubTime(c.updated),
+	}
 }
 
 // listTimeline gives each review comment a review of its own, as GitHub does for a single comment.
@@ -179,22 +182,6 @@ func (g *GitHub) addReaction(w http.ResponseWriter, r *http.Request, _ *Issue) {
 	var in struct{ Content string }
 	_ = json.NewDecoder(r.Body).Decode(&in)
 	g.react(w, int64(pathNumber(r, "id")), in.Content, func(c *Comment) bool { return (c.Path != "" || c.Thread != 0) == (r.PathValue("list") == "pulls") })
-}
-
-func (g *GitHub) query(w http.ResponseWriter, r *http.Request, _ *Issue) {
-	var in struct {
-		Query     string
-		Variables struct {
-			Owner, Name string
-			Number      int
-		}
-	}
-	_ = json.NewDecoder(r.Body).Decode(&in)
-	if i := g.issues[in.Variables.Number]; i != nil && in.Variables.Owner+"/"+in.Variables.Name == Repo && strings.Contains(in.Query, "lastEditedAt") {
-		respond(w, http.StatusOK, object{"data": object{"repository": object{"issueOrPullRequest": object{"lastEditedAt": githubTime(i.edited)}}}})
-		return
-	}
-	respond(w, http.StatusOK, object{"data": object{"repository": nil}, "errors": []object{{"type": "NOT_FOUND"}}})
 }
 
 func (g *GitHub) listPulls(w http.ResponseWriter, r *http.Request, _ *Issue) {

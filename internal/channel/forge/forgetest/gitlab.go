@@ -31,6 +31,8 @@ func NewGitLab() *GitLab {
 		"GET /api/v4/user": func(w http.ResponseWriter, _ *http.Request, _ *Issue) {
 			respond(w, http.StatusOK, object{"username": Bot})
 		},
+		"POST /api/graphql":                              g.query,
+		"GET" + project + "/pipelines/{id}":              g.getPipeline,
 		"GET" + project:                                  getProject,
 		"GET" + project + "/{list}":                      g.listIssues,
 		"GET" + project + "/pipelines":                   g.listPipelines,
@@ -127,8 +129,9 @@ func listDiscussions(w http.ResponseWriter, r *http.Request, i *Issue) {
 		}
 		*notes[first.ID] = append(*notes[first.ID], note)
 	}
-	if at := gitlabTime(i.edited); !i.edited.IsZero() {
-		note := object{"id": 1 << 30, "body": "changed the description", "author": object{"username": i.Author}, "system": true, "created_at": at, "updated_at": at}
+	for n, editor := range i.editors {
+		at := gitlabTime(i.edited)
+		note := object{"id": 1<<30 + n, "body": "changed the description", "author": object{"username": editor}, "system": true, "created_at": at, "updated_at": at}
 		threads = append(threads, object{"id": "edit", "individual_note": true, "notes": []object{note}})
 	}
 	respondPage(w, r, threads)
@@ -166,9 +169,22 @@ func (g *GitLab) listPipelines(w http.ResponseWriter, r *http.Request, _ *Issue)
 		if b.Failed {
 			status = "failed"
 		}
+		if b.Pull > 0 {
+			b.Branch = fmt.Sprintf("refs/merge-requests/%d/head", b.Pull)
+		}
 		if !b.ended.Before(since) {
 			items = append(items, object{"id": b.ID, "iid": 1, "status": status, "ref": b.Branch, "sha": "head", "web_url": "https://gitlab.test/pipelines/1"})
 		}
 	}
 	respondPage(w, r, items)
+}
+
+func (g *GitLab) getPipeline(w http.ResponseWriter, r *http.Request, _ *Issue) {
+	for _, b := range g.builds {
+		if b.ID == int64(pathNumber(r, "id")) {
+			respond(w, http.StatusOK, object{"id": b.ID, "user": object{"username": b.User}})
+			return
+		}
+	}
+	g.refuse(w, 0)
 }
