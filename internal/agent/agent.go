@@ -28,6 +28,13 @@ type Agent interface {
 	Close()
 }
 
+// A Preparer is an Agent that can open a session before any turn needs it.
+type Preparer interface {
+	// Prepare opens a session as Run would, and sends no prompt. The session ends with Release(turn.Key), unless a turn has
+	// taken it over. That turn gets a new session instead, if it has another folder, sandbox, tools or instructions.
+	Prepare(ctx context.Context, turn Turn) error
+}
+
 // Traits describe an agent: what the caller must store for it, and what is safe after a crash.
 type Traits struct {
 	// Repeatable means that it is safe to send the same prompt again.
@@ -57,6 +64,8 @@ type Turn struct {
 	Key string
 	// Session is the id that was last reported for Key, or empty for a first turn.
 	Session string
+	// Spare is the Key that was given to Preparer.Prepare, if this first turn may take over that session.
+	Spare string
 	// MustRestore makes Run return ErrSessionLost, without sending the prompt, if Session cannot be restored.
 	// If it is false, the agent starts a new session in that case.
 	MustRestore bool

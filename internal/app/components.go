@@ -123,7 +123,10 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 			return c.drafter.Review(ctx, r, answer)
 		},
 		OpenTools: func(turn *runner.Turn) (*agent.Tools, func()) { return c.tools.OpenTools(turn) },
-		OnEnd:     c.onRunEnd, ExportsTraces: c.traces != nil, Transcriber: c.transcriber,
+		OpenSpareTools: func(agentName, session, project string) (*agent.Tools, func()) {
+			return c.tools.OpenSpareTools(agentName, session, project)
+		},
+		OnEnd: c.onRunEnd, ExportsTraces: c.traces != nil, Transcriber: c.transcriber,
 	})
 	c.schedules = schedule.New(schedule.Deps{
 		Runs: db.Runs, Schedules: db.Schedules, Audit: db.Audit, Runner: c.runner, Flows: c.flows, Access: c.access, Outbox: d, Log: log, Now: time.Now, Shared: dispatcher != nil,
@@ -149,7 +152,7 @@ func newComponents(options Options, d deployment, redactor *redact.Redactor, dep
 func (c *components) handler(s *server) http.Handler {
 	cfg := c.current().config
 	status := statusReporter{
-		current: c.current, configError: c.configError, agentLoad: c.runner.AgentLoad, deployment: c.deployment, db: c.db, redactor: c.redactor,
+		current: c.current, configError: c.configError, agentLoad: c.runner.AgentLoad, spares: c.runner.ReadySpares, deployment: c.deployment, db: c.db, redactor: c.redactor,
 		serving: c.serving, url: c.url, dataDir: s.dataDir, since: time.Now(),
 	}
 	provider := &auth.Provider{HTTP: c.http}

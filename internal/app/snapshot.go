@@ -82,6 +82,9 @@ func (c *components) configure(cfg *config.Config) error {
 	c.checkouts.Configure(cfg)
 	c.tools.Configure(cfg)
 	c.runner.Configure(next.agents, env)
+	if c.serving {
+		c.runner.KeepSpares(cfg.Spares)
+	}
 	c.chat.Configure(cfg, receivers)
 	c.schedules.Configure(cfg, env)
 	c.triggers.Configure(cfg, env, adaptersOf[channel.EventSource](bots))

@@ -15,6 +15,7 @@ type statusReporter struct {
 	current     func() *snapshot
 	configError func() error
 	agentLoad   func(name string) (busy, waiting int)
+	spares      func(agent string) int
 	deployment  deploymentState
 	db          *store.DB
 	redactor    *redact.Redactor
@@ -59,6 +60,7 @@ func (s statusReporter) report() (status client.Status, err error) {
 	for _, name := range slices.Sorted(maps.Keys(current.agents)) {
 		agent := client.AgentStatus{Name: name, Kind: current.agents[name].Config.Kind}
 		agent.Busy, agent.Waiting = s.agentLoad(name)
+		agent.Spares = s.spares(name)
 		if len(status.Nodes) > 0 {
 			agent.Nodes = nodesWith(name, status.Nodes)
 		}

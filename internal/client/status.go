@@ -38,6 +38,8 @@ type AgentStatus struct {
 	Kind    string `json:"kind"`
 	Busy    int    `json:"busy"`
 	Waiting int    `json:"waiting"`
+	// Spares counts the sessions and checkouts that are ready for new conversations.
+	Spares int `json:"spares,omitempty"`
 	// Nodes is nil when the database is SQLite.
 	Nodes []string `json:"nodes,omitzero" nullable:"false" doc:"With PostgreSQL, the nodes that have it. Busy and waiting are this node's."`
 }

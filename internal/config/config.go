@@ -36,8 +36,10 @@ type Config struct {
 	// AuditRetention is the same for the audit log.
 	AuditRetention time.Duration `yaml:"audit_retention"`
 	// MaxProcesses is the maximum number of agent processes that run at once.
-	MaxProcesses int    `yaml:"max_processes"`
-	Limits       Limits `yaml:"limits"`
+	MaxProcesses int `yaml:"max_processes"`
+	// Spares is how many sessions and checkouts may be made ahead for new conversations.
+	Spares int    `yaml:"spares"`
+	Limits Limits `yaml:"limits"`
 	// Handover is how long running turns and commands go on without Errand.
 	Handover time.Duration `yaml:"handover"`
 	// Sandbox holds the defaults for every child process.

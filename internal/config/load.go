@@ -57,7 +57,7 @@ func Parse(file, text string, variables map[string]string, kinds Kinds) (*Config
 
 func newConfig() *Config {
 	return &Config{
-		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, AuditRetention: 365 * 24 * time.Hour, Handover: 2 * time.Minute, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
+		Listen: "127.0.0.1:8700", Language: "en", MaxProcesses: 32, Spares: 2, AuditRetention: 365 * 24 * time.Hour, Handover: 2 * time.Minute, Lease: 10 * time.Second, Retention: 90 * 24 * time.Hour,
 		Limits: Limits{Files: 10 << 30}, Agents: map[string]*Agent{}, Channels: map[string]*Channel{}, presetVariables: map[string]bool{},
 	}
 }
@@ -138,6 +138,7 @@ func (d *decoder) checkConfig(c *Config) {
 		d.failField(&c.Token, "token must have at least %d characters; leave it out to have one generated", MinTokenLength)
 	}
 	d.require(c.MaxProcesses >= 1, &c.MaxProcesses, "max_processes must be at least 1")
+	d.require(c.Spares >= 0, &c.Spares, "spares must not be negative")
 	d.require(0 <= c.Handover && c.Handover <= 24*time.Hour, &c.Handover, "handover must be from 0s to 1d")
 	d.require(c.Limits.Files >= 1, &c.Limits.Files, "files must be more than zero, such as 10GiB")
 	d.require(c.Retention == 0 || c.Retention >= 24*time.Hour, &c.Retention, "retention must be at least 1d, or 0s to keep everything")

@@ -24,6 +24,9 @@ func (a *Agent) acquireSession(turn agent.Turn) (*session, error) {
 	if rulesArePerProcess(a.settings.Product) && a.settings.asks(turn) != isAskingMode(a.settings.Mode) {
 		dedicated = true
 	}
+	if spare := a.sessions[turn.Spare]; spare != nil && turn.Spare != "" && !spare.busy {
+		a.moveSession(spare, turn.Key)
+	}
 	var previous *peer
 	if s := a.sessions[turn.Key]; s != nil {
 		if s.serves(turn) && (s.peer.dedicated || !dedicated) && a.acquirePeer(s.peer) {

@@ -25,7 +25,7 @@ func TestRealCodex(t *testing.T)    { driveRealAgent(t, realagent.Codex, false) 
 func TestRealClaude(t *testing.T)   { driveRealAgent(t, realagent.Claude, true) }
 func TestRealQwen(t *testing.T)     { driveRealAgent(t, realagent.Qwen, true) }
 
-func driveRealAgent(t *testing.T, recipe func(*testing.T, string) ([]string, map[string]string), hasWriteTool bool) {
+func driveRealAgent(t *testing.T, recipe func(testing.TB, string) ([]string, map[string]string), hasWriteTool bool) {
 	t.Parallel()
 	if !outside.Isolate(t) {
 		return

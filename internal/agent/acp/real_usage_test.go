@@ -15,7 +15,7 @@ import (
 // A usageCase says how a real agent reports its usage.
 type usageCase struct {
 	name   string
-	recipe func(*testing.T, string) ([]string, map[string]string)
+	recipe func(testing.TB, string) ([]string, map[string]string)
 	// compact is a command of the agent that calls the model, or "".
 	compact string
 	// asItGoes means that a request is counted before the next one is answered.

@@ -32,7 +32,7 @@ type session struct {
 	// previous is the process that had the key's session before, if any.
 	previous *peer
 	id       string // empty until it is open
-	// storedID restores the session. It differs from id after Claude Code's /clear.
+	// storedID restores the session. It differs from id after Claude Code's /clear, and is empty until the host has it.
 	storedID string
 	// fingerprint is set at the first prompt.
 	fingerprint string
@@ -88,9 +88,17 @@ func (p *peer) takesSystemPrompt() bool { return p.info.AgentCapabilities.Sessio
 func (s *session) prepare(ctx context.Context, turn agent.Turn, host agent.Host) error {
 	wasOpen := s.id != ""
 	if !wasOpen {
-		if err := s.open(ctx, turn, host); err != nil {
+		if err := s.open(ctx, turn, host.Observe); err != nil {
 			return err
 		}
+	}
+	if s.storedID == "" {
+		if err := host.SessionOpened(agent.Session{ID: s.id, Restorable: s.peer.info.canRestore()}); err != nil {
+			s.peer.closeSession(s.id, s.id)
+			s.id = ""
+			return agent.Mark(err, agent.ErrNotStarted)
+		}
+		s.storedID = s.id
 	}
 	err := s.adjust(ctx, turn, host.Observe)
 	if err == nil {
@@ -104,12 +112,12 @@ func (s *session) prepare(ctx context.Context, turn agent.Turn, host agent.Host)
 }
 
 // open restores the turn's session, or else starts a new one.
-func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) error {
+func (s *session) open(ctx context.Context, turn agent.Turn, observe func(agent.Event)) error {
 	p := s.peer
 	select {
 	case <-p.ready:
 	default:
-		host.Observe(agent.Stage("starting " + p.name()))
+		observe(agent.Stage("starting " + p.name()))
 	}
 	select {
 	case <-p.ready:
@@ -125,7 +133,7 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 	restoreErr := errNoSession
 	if turn.Session != "" {
 		if p.info.canRestore() {
-			host.Observe(agent.Stage("restoring the session"))
+			observe(agent.Stage("restoring the session"))
 		}
 		s.loadControls(turn.SessionHost)
 		if restoreErr = s.restore(ctx, turn.Session); restoreErr == nil {
@@ -148,13 +156,9 @@ func (s *session) open(ctx context.Context, turn agent.Turn, host agent.Host) er
 		return agent.Mark(p.wrapError("open a session with", err), agent.ErrNotStarted)
 	}
 	if turn.Session != "" {
-		host.Observe(agent.Note(fmt.Sprintf("The earlier session is lost (%v), so this turn starts a new one.", restoreErr)))
+		observe(agent.Note(fmt.Sprintf("The earlier session is lost (%v), so this turn starts a new one.", restoreErr)))
 	}
-	if err := host.SessionOpened(agent.Session{ID: id, Restorable: p.info.canRestore()}); err != nil {
-		p.closeSession(id, id)
-		return agent.Mark(err, agent.ErrNotStarted)
-	}
-	s.id, s.storedID, s.baseline.Total = id, id, new(trace.Usage)
+	s.id, s.baseline.Total = id, new(trace.Usage)
 	return nil
 }
 

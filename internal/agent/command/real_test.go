@@ -76,7 +76,7 @@ func driveRealAgent(t *testing.T, settings *command.Settings, dir string, model 
 func TestRealAgentsCountWhatTheModelReported(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
-		recipe  func(*testing.T, string) ([]string, map[string]string)
+		recipe  func(testing.TB, string) ([]string, map[string]string)
 		command string
 		events  int
 	}{

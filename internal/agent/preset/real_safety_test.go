@@ -15,7 +15,7 @@ import (
 // A realProduct is a preset together with the pinned program that it runs.
 type realProduct struct {
 	preset, program string
-	recipe          func(*testing.T, string) ([]string, map[string]string)
+	recipe          func(testing.TB, string) ([]string, map[string]string)
 	// settingsFile and settings let the program run touch without asking.
 	settingsFile, settings string
 	// command is one of the program's own commands.

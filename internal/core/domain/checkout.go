@@ -19,6 +19,8 @@ type Checkout struct {
 	UsesLFS bool   `json:"lfs,omitempty"`
 	// Pull is set if the checkout is for an open pull request.
 	Pull FollowedPull `json:"pull,omitzero"`
+	// Folder names its folder, if that is not the ID. A spare's folder is made before the ID is known.
+	Folder string `json:"folder,omitempty"`
 	// Copy identifies the folder that is up to date. Any other, such as an older one on another node, is made again.
 	Copy string `json:"copy"`
 

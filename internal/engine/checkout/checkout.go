@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,11 +39,13 @@ type checkout struct {
 // exists reports whether the checkout has been stored.
 func (c *checkout) exists() bool { return c.Version > 0 }
 
-func (c *checkout) root() string   { return filepath.Join(c.m.deps.Dir, c.Project, c.ID) }
+func (c *checkout) root() string {
+	return filepath.Join(c.m.deps.Dir, c.Project, cmp.Or(c.Folder, c.ID))
+}
 func (c *checkout) dir() string    { return filepath.Join(c.root(), c.Project) }
 func (c *checkout) marker() string { return filepath.Join(c.root(), markerName) }
 
-const markerName, authorName = "copy.id", "author.d"
+const markerName, idName, authorName = "copy.id", "checkout.id", "author.d"
 
 func (c *checkout) saved() git.Repo {
 	return git.Repo{Procs: c.m.deps.Procs, Dir: filepath.Join(c.root(), "saved.git")}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -30,17 +31,25 @@ func (c *checkout) create(ctx context.Context, author git.Author) (err error) {
 			return err
 		}
 	}
+	if !c.takeSpare(ctx) {
+		err = c.makeFiles(ctx, author)
+	}
+	if err == nil {
+		err = c.markComplete()
+	}
+	if err != nil {
+		_ = sandbox.RemoveAll(c.root()) // Prune removes what is left
+	}
+	return err
+}
+
+// makeFiles gives a new checkout the files of Start on its Branch, and runs the setup.
+func (c *checkout) makeFiles(ctx context.Context, author git.Author) error {
 	c.Start.Ref = "refs/heads/" + c.Branch
 	c.Current, c.Stored = c.Start, c.Start
-	defer func() {
-		if err != nil {
-			_ = sandbox.RemoveAll(c.root()) // Prune removes what is left
-		}
-	}()
 	if err := errors.Join(sandbox.RemoveAll(c.root()), c.saved().Init(c.m.source(c.Project))); err != nil {
 		return err
 	}
-
 	contents, err := c.clone(ctx, author)
 	if err != nil {
 		return err
@@ -56,7 +65,7 @@ func (c *checkout) create(ctx context.Context, author git.Author) (err error) {
 		}
 		c.Start.Tree, c.Start.Commit = c.Current.Tree, c.Current.Commit
 	}
-	return c.markComplete()
+	return nil
 }
 
 var notInBranch = regexp.MustCompile(`[^a-z0-9]+`)
@@ -82,7 +91,7 @@ func (c *checkout) clone(ctx context.Context, author git.Author) (git.Contents, 
 	ctx, cancel := withGitTimeout(ctx)
 	defer cancel()
 	w := c.workTree()
-	if err := errors.Join(c.removeFiles(), c.m.deps.Sandbox.AddCheckout(w.Dir), w.SetAuthor(author)); err != nil {
+	if err := errors.Join(c.removeFiles(), c.m.deps.Sandbox.AddCheckout(w.Dir), w.SetAuthor(author), c.writeID()); err != nil {
 		return git.Contents{}, fmt.Errorf("make the checkout's folder: %w", err)
 	}
 	contents, err := w.Clone(ctx, c.m.source(c.Project), c.Start.Head, c.Branch)
@@ -99,6 +108,11 @@ func (c *checkout) removeFiles() error {
 	}
 	w := c.workTree()
 	return errors.Join(sandbox.RemoveAll(w.Dir), sandbox.RemoveAll(w.IndexDir), os.MkdirAll(w.Dir, 0o700))
+}
+
+// writeID says in a folder whose it is.
+func (c *checkout) writeID() error {
+	return os.WriteFile(filepath.Join(c.root(), idName), []byte(c.ID), 0o600)
 }
 
 func (c *checkout) markComplete() error {

@@ -8,6 +8,7 @@
 //	ID/index.git   Errand's index of those files
 //	ID/saved.git   the checkout's snapshots, from which Errand computes diffs and pushes
 //	ID/copy.id     exists while the files are complete; a person's terminal there holds a lock on it
+//	ID/checkout.id the checkout's id; the folder of a former spare has another name
 //
 // The database has each checkout's state and its snapshots. So all of this is a cache, which any node can make again.
 package checkout
@@ -63,11 +64,14 @@ type Manager struct {
 	// owner is the author for whoever runs Errand, once it is known.
 	owner atomic.Pointer[git.Author]
 
+	spares     spares
 	background sync.WaitGroup
 }
 
 // New returns a Manager that does no work until it is called.
-func New(deps Deps) *Manager { return &Manager{deps: deps} }
+func New(deps Deps) *Manager {
+	return &Manager{deps: deps, spares: spares{byProject: map[string]*spare{}}}
+}
 
 // Configure applies a config.
 func (m *Manager) Configure(c *config.Config) { m.config.Store(c) }

@@ -80,9 +80,10 @@ func Hold(dir string) (io.Closer, error) {
 // FindDir returns the folder of a checkout, for a command that runs without a server.
 func FindDir(c *config.Config, id string) (string, error) {
 	for project := range c.Projects {
-		root := filepath.Join(c.Data, DirName, project, filepath.Base(id))
-		if _, err := os.Stat(filepath.Join(root, markerName)); err == nil {
-			return filepath.Join(root, project), nil
+		for _, f := range listFolders(filepath.Join(c.Data, DirName, project)) {
+			if f.id == id && !f.used.IsZero() {
+				return filepath.Join(f.root, project), nil
+			}
 		}
 	}
 	return "", fmt.Errorf("this machine has no folder of the checkout %q; `errand open RUN` brings it back", id)

@@ -1,6 +1,7 @@
 package checkout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -83,17 +84,30 @@ type folder struct {
 
 // folders lists the places of a project's checkouts, the latest used first.
 func (m *Manager) folders(project string) (all []folder) {
-	entries, _ := os.ReadDir(filepath.Join(m.deps.Dir, project)) // a project may have none
+	m.spares.mu.Lock() // A spare cannot become a checkout meanwhile.
+	defer m.spares.mu.Unlock()
+	all = slices.DeleteFunc(listFolders(filepath.Join(m.deps.Dir, project)), func(f folder) bool {
+		spare := m.spares.byProject[project]
+		return spare != nil && spare.root() == f.root
+	})
+	slices.SortFunc(all, func(a, b folder) int { return b.used.Compare(a.used) })
+	return all
+}
+
+func listFolders(projectDir string) (all []folder) {
+	entries, _ := os.ReadDir(projectDir) // a project may have none
 	for _, entry := range entries {
-		f := folder{id: entry.Name(), root: filepath.Join(m.deps.Dir, project, entry.Name())}
+		if !entry.IsDir() || entry.Name() == sourceName {
+			continue
+		}
+		f := folder{root: filepath.Join(projectDir, entry.Name())}
+		id, _ := os.ReadFile(filepath.Join(f.root, idName)) // Without it, the name is the id.
+		f.id = cmp.Or(string(id), entry.Name())
 		if info, err := os.Stat(filepath.Join(f.root, markerName)); err == nil {
 			f.used = info.ModTime()
 		}
-		if entry.IsDir() && f.id != sourceName {
-			all = append(all, f)
-		}
+		all = append(all, f)
 	}
-	slices.SortFunc(all, func(a, b folder) int { return b.used.Compare(a.used) })
 	return all
 }
 
@@ -116,7 +130,7 @@ func (m *Manager) trim(name string) {
 // removeIfIdle removes a checkout's files, or the whole folder if its checkout does not exist.
 func (m *Manager) removeIfIdle(ctx context.Context, f folder) (removed bool, err error) {
 	err = m.with(ctx, f.id, func(c *checkout) error {
-		if !c.exists() {
+		if !c.exists() || c.root() != f.root {
 			return sandbox.RemoveAll(f.root)
 		}
 		if files, _ := os.ReadDir(c.dir()); len(files) == 0 || c.isInUse() || c.isOpen() {

@@ -128,7 +128,7 @@ func (c *checkout) followPull(ctx context.Context) error {
 	if err := c.delete(); err != nil {
 		return err
 	}
-	c.Checkout = domain.Checkout{ID: c.ID, Person: c.Person}
+	c.Checkout = domain.Checkout{ID: c.ID, Person: c.Person, Folder: cmp.Or(c.Folder, c.ID)} // Agents find their sessions by the folder.
 	c.tellAgent("The pull request has changed since your last turn, and the checkout was made again. Read the files again.")
 	return nil
 }

@@ -33,6 +33,10 @@ type Request struct {
 // for the step that ends first. A Use is safe for concurrent use until End or Leave.
 type Use struct {
 	ID, Project, Dir, Branch string
+	// IsNew means that the checkout was made for this step.
+	IsNew bool
+	// Spare is the name that PrepareSpare returned, if the checkout was made from a spare.
+	Spare string
 	// Notes are for the person, and Notices for the agent.
 	Notes, Notices []string
 	// HasForge means that the project has a forge, and IsOnForge that the work is about one of its chats. IsForPull and
@@ -63,6 +67,7 @@ func (m *Manager) Begin(ctx context.Context, request Request) (*Use, error) {
 		c.Project, c.Person, c.LastRun, c.Used = request.Project, cmp.Or(c.Person, name), request.Step.Run, time.Now()
 		// After a restart, what is found is the step's own work.
 		mayHaveEdits := c.isHere() && m.locks.users(c.ID) == 0 && c.Working != request.Step
+		u.IsNew = !c.exists()
 		if err := c.prepare(ctx, author, request.Release); err != nil {
 			return err
 		}
@@ -77,6 +82,9 @@ func (m *Manager) Begin(ctx context.Context, request Request) (*Use, error) {
 		m.locks.addUsers(c.ID, 1)
 		u.IsForPull, u.IsForFork = c.Pull.Tip != "", c.Pull.FromFork
 		u.Dir, u.Branch, u.Notes, u.Notices = c.dir(), c.Branch, c.notes, c.Notices
+		if c.Folder != c.ID {
+			u.Spare = c.Folder
+		}
 		return nil
 	})
 	if err != nil {

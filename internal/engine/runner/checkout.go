@@ -161,5 +161,9 @@ func (a *attempt) withNotices(prompt string) string {
 		return prompt
 	}
 	a.gaveNotices = true
-	return "[From Errand: " + strings.Join(a.checkout.Notices, "\n") + "]\n\n" + prompt
+	return formatNotices(a.checkout.Notices...) + prompt
+}
+
+func formatNotices(notices ...string) string {
+	return "[From Errand: " + strings.Join(notices, "\n") + "]\n\n"
 }

@@ -48,6 +48,8 @@ type Deps struct {
 	Review func(ctx context.Context, r run.Run, answer string) (output any, err error)
 	// OpenTools gives a turn access to its agent's configured tools, until done is called.
 	OpenTools func(*Turn) (tools *agent.Tools, done func())
+	// OpenSpareTools is like OpenTools, for a spare session in a checkout.
+	OpenSpareTools func(agent, session, project string) (tools *agent.Tools, done func())
 	// Transcriber, if set, returns the current config's Transcriber, or nil.
 	Transcriber func() Transcriber
 	// OnEnd, if set, is called after the end of a run is stored. It must not block.
@@ -79,6 +81,7 @@ type Runner struct {
 	settings atomic.Pointer[settings]
 	slots    *slots
 	queues   queues
+	spares   *spares
 	// hasPeers means that other nodes, with other configs and sessions, may share the work.
 	hasPeers bool
 
@@ -111,6 +114,7 @@ func New(deps Deps) *Runner {
 	r.settings.Store(&settings{started: time.Now()})
 	r.ctx, r.cancel = context.WithCancelCause(context.Background())
 	r.keptCtx, r.cancelKept = context.WithCancelCause(r.ctx)
+	r.spares = newSpares(&r.deps)
 	r.generation = deps.Procs.Generation()
 	return r
 }
@@ -146,6 +150,7 @@ func (r *Runner) Drain(ctx context.Context) {
 }
 
 func (r *Runner) drain() {
+	r.KeepSpares(0)
 	r.startMu.Lock()
 	defer r.startMu.Unlock()
 	r.draining.Store(true)
@@ -160,6 +165,7 @@ func (r *Runner) Shutdown(ctx context.Context) {
 	stop := context.AfterFunc(ctx, func() { r.cancel(agent.ErrShuttingDown) })
 	defer stop()
 	r.attempts.Wait()
+	r.spares.background.Wait()
 	r.closed.Store(true)
 	for _, a := range r.settings.Load().agents {
 		r.closingAgents.Go(a.Close)

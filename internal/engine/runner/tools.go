@@ -25,7 +25,11 @@ func (h *turnHost) openTools() (done func()) {
 	}
 	// Some agents offer each session the tools of all sessions in the same process.
 	h.turn.Isolated = true
-	h.turn.Tools, done = h.deps.OpenTools(&Turn{Run: h.run, Agent: h.task.Turn.Agent, Session: h.task.Turn.Session, host: h})
+	session := h.task.Turn.Session
+	if h.task.Turn.Shared && h.checkout != nil && h.checkout.Spare != "" {
+		session = h.checkout.Spare
+	}
+	h.turn.Tools, done = h.deps.OpenTools(&Turn{Run: h.run, Agent: h.task.Turn.Agent, Session: session, host: h})
 	return done
 }
 
@@ -33,7 +37,7 @@ func (h *turnHost) openTools() (done func()) {
 type Turn struct {
 	// Run is a copy of the run from when the turn started.
 	Run run.Run
-	// Session is the key that the agent's session is stored under.
+	// Session identifies the agent's session. It is the same in each turn, and was the same for a spare session.
 	Agent, Session string
 
 	host *turnHost

@@ -56,6 +56,8 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	}
 	a.startTimeouts(adapter.Config.Timeout)
 
+	defer a.useSpares(ctx, &turn, adapter)()
+
 	h := newTurnHost(a, adapter, &turn)
 	closeTools := h.openTools()
 	output, err := a.promptUntilValid(ctx, adapter, h)

@@ -74,6 +74,12 @@ func (w WorkTree) Restore(ctx context.Context, to domain.Snapshot) error {
 	return err
 }
 
+// RenameBranch gives the branch of a snapshot, which must be the current one, a new ref.
+func (w WorkTree) RenameBranch(ctx context.Context, current domain.Snapshot, ref string) error {
+	_, err := w.command("rename", current.Ref, ref, current.Head).output(ctx, w.Saved.Procs)
+	return err
+}
+
 // Commit commits the paths in the folder's own repository, if they have changed. It runs no hooks.
 func (w WorkTree) Commit(ctx context.Context, message string, paths []string) error {
 	commit := w.command("commit", message)

@@ -67,6 +67,12 @@ restore() {
 	own reset --quiet
 }
 
+# rename OLD NEW HEAD takes two refs. git branch --move would need to write the config, which is locked.
+rename() {
+	own symbolic-ref HEAD "$2"
+	[ -z "$3" ] || printf 'create %s %s\ndelete %s\n' "$2" "$3" "$1" | own update-ref --stdin
+}
+
 is_merging() { [ -n "$(own ls-files --unmerged)" ] || [ -d .git/rebase-merge ] || [ -d .git/rebase-apply ]; }
 
 # commit MESSAGE commits the paths on its input, each of which ends with a NUL.

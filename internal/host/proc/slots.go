@@ -26,6 +26,13 @@ func (p *Process) Busy() bool {
 	return !p.stopping
 }
 
+// HasFreeSlot reports whether a process could start now, without waiting and without stopping another.
+func (s *Supervisor) HasFreeSlot() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.limit == 0 || s.slotsUsed < s.limit
+}
+
 // StopIdle stops the processes that have no work, and waits until they have ended.
 func (s *Supervisor) StopIdle() {
 	s.mu.Lock()

@@ -140,6 +140,19 @@ func (m *Manager) presetState(a *config.Agent) config.PresetState {
 	return m.presets[a.Preset].State
 }
 
+// AgentSettings returns the files and folders, in the user's home, from which an agent reads its own settings.
+func (m *Manager) AgentSettings(a *config.Agent) (paths []string) {
+	program, runsProgram := a.Settings.(config.ProgramNamer)
+	if m == nil || !runsProgram {
+		return nil
+	}
+	preset := m.presetState(a)
+	for _, relative := range preset.Settings {
+		paths = append(paths, presetPath(preset, environment(program.ProgramEnv()), relative))
+	}
+	return paths
+}
+
 // ForStep returns the policy of a command that runs program in dir. It returns nil if no agent can have
 // touched either of them, unless the step has settings of its own.
 func (m *Manager) ForStep(dir, program string, own *config.Sandbox) (*Policy, error) {

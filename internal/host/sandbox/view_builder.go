@@ -47,14 +47,7 @@ func (b *viewBuilder) grantWithLink(access helper.Access, paths ...string) {
 }
 
 func (b *viewBuilder) grantPreset(preset config.PresetState, env environment) {
-	locate := func(relative string) string {
-		for variable, folder := range preset.Folders {
-			if rest, found := strings.CutPrefix(relative, folder+"/"); found && env[variable] != "" {
-				return filepath.Join(env[variable], rest)
-			}
-		}
-		return filepath.Join(b.realHome, relative)
-	}
+	locate := func(relative string) string { return presetPath(preset, env, relative) }
 	for _, relative := range preset.Settings {
 		if path := locate(relative); b.grant(helper.Read, path) {
 			b.homeLinks[relative] = path
@@ -68,6 +61,16 @@ func (b *viewBuilder) grantPreset(preset config.PresetState, env environment) {
 	for _, relative := range preset.Copies {
 		b.copies[relative] = locate(relative)
 	}
+}
+
+// presetPath returns where one of a preset's files is, for the user.
+func presetPath(preset config.PresetState, env environment, relative string) string {
+	for variable, folder := range preset.Folders {
+		if rest, found := strings.CutPrefix(relative, folder+"/"); found && env[variable] != "" {
+			return filepath.Join(env[variable], rest)
+		}
+	}
+	return filepath.Join(userHome(env), relative)
 }
 
 // finish combines the grants with the hidden paths. Where rules overlap, the one for the deeper path wins.

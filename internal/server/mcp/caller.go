@@ -27,6 +27,8 @@ type caller struct {
 	rules  config.CommandRules
 	// turn is nil for a direct call, and between a session's turns.
 	turn *activeTurn
+	// hasCheckout and hasForge decide which of the checkout's tools are listed.
+	hasCheckout, hasForge bool
 }
 
 func (s *Server) newCaller(r *http.Request) *caller {
@@ -35,6 +37,10 @@ func (s *Server) newCaller(r *http.Request) *caller {
 		c.groups, c.rules = s.toolsOf(name)
 		if active, ok := s.turns.Load(token); ok {
 			c.turn = active.(*activeTurn)
+			c.hasCheckout, c.hasForge = c.turn.HasCheckout(), c.turn.HasForge()
+		} else if name, ok := s.spares.Load(token); ok {
+			project := s.config.Load().Projects[name.(string)]
+			c.hasCheckout, c.hasForge = true, project != nil && project.Forge != ""
 		}
 	} else if principal := auth.Principal(r.Context()); principal.Can(identity.Administer) {
 		c.principal, c.groups = principal, slices.AppendSeq(slices.Clone(config.ToolGroups), maps.Keys(s.config.Load().MCP))

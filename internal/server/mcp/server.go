@@ -67,6 +67,8 @@ type Server struct {
 	prefix string
 	// turns maps each session token to its *activeTurn.
 	turns sync.Map
+	// spares maps the token of each spare session to the name of its project.
+	spares sync.Map
 }
 
 // New returns a Server that does no work until it is called.

@@ -30,7 +30,7 @@ type activeTurn struct {
 // OpenTools makes the tools available to a turn, as runner.Deps.OpenTools requires. The returned function
 // cancels the turn's calls and waits for them.
 func (s *Server) OpenTools(turn *runner.Turn) (*agent.Tools, func()) {
-	token := s.issueToken(turn)
+	token := s.issueToken(turn.Agent, turn.Session)
 
 	ctx, cancel := context.WithCancel(context.Background())
 	active := &activeTurn{Turn: turn, ctx: ctx}
@@ -53,6 +53,13 @@ func (s *Server) OpenTools(turn *runner.Turn) (*agent.Tools, func()) {
 		cancel()
 		active.calls.Wait()
 	}
+}
+
+// OpenSpareTools lets a spare session in a project's checkout list the tools that its turns will have. It can call none.
+func (s *Server) OpenSpareTools(agentName, session, project string) (*agent.Tools, func()) {
+	token := s.issueToken(agentName, session)
+	s.spares.Store(token, project)
+	return &agent.Tools{URL: s.deps.URL + Path, Token: token}, func() { s.spares.Delete(token) }
 }
 
 // beginCall registers a tool call, which keeps the turn open until done. ok is false if the turn has ended.
@@ -82,9 +89,9 @@ func (t *activeTurn) noteIfActive(text string) bool {
 }
 
 // issueToken returns the token of a turn's session: PREFIX.AGENT.SESSION.SIGNATURE.
-func (s *Server) issueToken(turn *runner.Turn) string {
-	key := sha256.Sum256([]byte(turn.Session))
-	claim := s.prefix + "." + encodeBase64([]byte(turn.Agent)) + "." + encodeBase64(key[:12])
+func (s *Server) issueToken(agentName, session string) string {
+	key := sha256.Sum256([]byte(session))
+	claim := s.prefix + "." + encodeBase64([]byte(agentName)) + "." + encodeBase64(key[:12])
 	return claim + "." + s.sign(claim)
 }
 

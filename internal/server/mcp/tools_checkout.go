@@ -18,7 +18,7 @@ type pushInput struct {
 }
 
 func (c *caller) addCheckoutTools(server *sdk.Server) {
-	if c.turn == nil || !c.turn.HasCheckout() {
+	if !c.hasCheckout {
 		return
 	}
 	addTool(server, "checkout_diff", "Show all that this checkout has changed since its base, new files included.",
@@ -32,7 +32,7 @@ func (c *caller) addCheckoutTools(server *sdk.Server) {
 			}
 			return c.turn.Push(ctx, in.Message)
 		})
-	if !c.turn.HasForge() {
+	if !c.hasForge {
 		return
 	}
 	addTool(server, "checkout_pr", "Commit all changes, push them, and open or update this branch's pull request, once a person allows it.",

@@ -22,7 +22,7 @@ func examplePath(t *testing.T, name string) string {
 }
 
 // newRepository returns a fixture whose workspace is a git repository.
-func newRepository(t *testing.T, config string) *fixture {
+func newRepository(t testing.TB, config string) *fixture {
 	t.Helper()
 	if _, err := os.Stat("/usr/bin/git"); err != nil {
 		outside.Skip(t, "needs git")

@@ -17,7 +17,7 @@ func TestRealOpenCodeFromTelegram(t *testing.T) { chatWithRealAgent(t, realagent
 func TestRealGeminiFromTelegram(t *testing.T)   { chatWithRealAgent(t, realagent.Gemini) }
 
 // A agentSetup sets up a real agent. Package realagent has such a function for each agent.
-type agentSetup func(t *testing.T, modelURL string) (command []string, env map[string]string)
+type agentSetup func(t testing.TB, modelURL string) (command []string, env map[string]string)
 
 func realEntry(t *testing.T, setup agentSetup, modelURL, keys string) string {
 	command, env := setup(t, modelURL)

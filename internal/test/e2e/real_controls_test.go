@@ -24,7 +24,7 @@ type realControls struct {
 	steers bool
 }
 
-func qwenWithTwoModels(t *testing.T, url string) ([]string, map[string]string) {
+func qwenWithTwoModels(t testing.TB, url string) ([]string, map[string]string) {
 	command, env := realagent.Qwen(t, url)
 	realagent.WriteHomeFile(t, env, ".qwen/settings.json",
 		fmt.Sprintf(`{"modelProviders": {"openai": [{"id": "scripted", "envKey": "OPENAI_API_KEY", "baseUrl": %[1]q}, {"id": "other", "envKey": "OPENAI_API_KEY", "baseUrl": %[1]q}]}}`, url+"/v1"))

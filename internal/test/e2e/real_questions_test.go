@@ -64,7 +64,7 @@ func TestRealAgentsAskSoThatAPersonCanAnswer(t *testing.T) {
 }
 
 // codexWithQuestions lets Codex ask outside its mode for planning.
-func codexWithQuestions(t *testing.T, modelURL string) (command []string, env map[string]string) {
+func codexWithQuestions(t testing.TB, modelURL string) (command []string, env map[string]string) {
 	command, env = realagent.Codex(t, modelURL)
 	env["CODEX_CONFIG"] = `{"features": {"default_mode_request_user_input": true}}`
 	return command, env

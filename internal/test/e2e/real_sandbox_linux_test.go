@@ -58,7 +58,7 @@ func realPresetNamed(name string) realPreset {
 }
 
 // installWith links the program into ~/.local/bin, and makes the preset with these keys the fixture's only agent.
-func (p realPreset) installWith(t *testing.T, f *fixture, modelURL, keys string) {
+func (p realPreset) installWith(t testing.TB, f *fixture, modelURL, keys string) {
 	_, env := p.setup(t, modelURL)
 	bin := filepath.Join(env["HOME"], ".local", "bin")
 	check(t, os.MkdirAll(bin, 0o755))

@@ -3,6 +3,7 @@ package outside
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"net"
 	"os"
@@ -16,7 +17,7 @@ import (
 // isolatedVariable holds the name of the test that a process was started for.
 const isolatedVariable = "ERRAND_TEST_ISOLATED"
 
-// Isolate runs the calling test again, alone, in a network namespace that has only loopback.
+// Isolate runs the calling test or benchmark again, alone, in a network namespace that has only loopback.
 // It returns true there. In the first process it returns false once that run has ended, having
 // passed on its output and its result:
 //
@@ -25,7 +26,7 @@ const isolatedVariable = "ERRAND_TEST_ISOLATED"
 //	}
 //
 // Whatever precedes the call runs in both processes, so servers are started after it.
-func Isolate(t *testing.T) bool {
+func Isolate(t testing.TB) bool {
 	t.Helper()
 	if name := os.Getenv(isolatedVariable); name != "" {
 		if !strings.HasPrefix(t.Name()+"/", name+"/") {
@@ -47,6 +48,9 @@ func Isolate(t *testing.T) bool {
 		Skip(t, "needs a network namespace: %v", err)
 	case err != nil:
 		t.Fatalf("in its network namespace: %v\n%s", err, output)
+	case isBenchmark(t):
+		fmt.Printf("%s", output)
+		t.SkipNow() // This process has measured nothing.
 	case reported("SKIP"):
 		Skip(t, "in its network namespace:\n%s", output)
 	case !reported("PASS"):
@@ -82,8 +86,13 @@ func checkIsolation() error {
 	return nil
 }
 
+func isBenchmark(t testing.TB) bool {
+	_, is := t.(*testing.B)
+	return is
+}
+
 // rerunCommand returns a command that runs only the test t.
-func rerunCommand(t *testing.T) *exec.Cmd {
+func rerunCommand(t testing.TB) *exec.Cmd {
 	t.Helper()
 	binary, err := os.Executable()
 	if err != nil {
@@ -94,7 +103,9 @@ func rerunCommand(t *testing.T) *exec.Cmd {
 		levels[i] = "^" + regexp.QuoteMeta(level) + "$"
 	}
 	cmd := exec.Command(binary, "-test.v", "-test.run="+strings.Join(levels, "/"))
-	if deadline, ok := t.Deadline(); ok {
+	if isBenchmark(t) {
+		cmd.Args = []string{binary, "-test.run=^$", "-test.bench=" + strings.Join(levels, "/"), "-test.benchtime=" + flag.Lookup("test.benchtime").Value.String()}
+	} else if deadline, ok := t.(*testing.T).Deadline(); ok {
 		// The inner test must time out first, so that the output shows its stacks.
 		cmd.Args = append(cmd.Args, "-test.timeout="+(time.Until(deadline)*9/10).String())
 	}

@@ -70,7 +70,7 @@ type Model struct {
 	// URL has no path. OpenAI clients add /v1.
 	URL string
 
-	t   *testing.T
+	t   testing.TB
 	log string
 }
 
@@ -87,7 +87,7 @@ type Message struct {
 }
 
 // Aimock starts a scripted model on loopback for the rest of the test.
-func Aimock(t *testing.T, fixtures ...Fixture) *Model {
+func Aimock(t testing.TB, fixtures ...Fixture) *Model {
 	t.Helper()
 	node, modules, dir := outside.Node(t), outside.NodeModules(t), t.TempDir()
 	script, err := json.Marshal(fixtures)

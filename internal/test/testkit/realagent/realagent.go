@@ -35,7 +35,7 @@ const openCodeConfig = `{
 // OpenCode returns the command and the complete environment that run opencode as an ACP agent, with the model
 // at modelURL. Sessions are stored under HOME, so reuse the environment to restore them. The agent asks
 // before it writes a file or runs a command.
-func OpenCode(t *testing.T, modelURL string) (command []string, env map[string]string) {
+func OpenCode(t testing.TB, modelURL string) (command []string, env map[string]string) {
 	t.Helper()
 	env = environment(t, map[string]string{
 		"OPENCODE_DISABLE_AUTOUPDATE":      "1",
@@ -60,7 +60,7 @@ const geminiSettings = `{
 }`
 
 // Gemini is like OpenCode, for Gemini CLI.
-func Gemini(t *testing.T, modelURL string) (command []string, env map[string]string) {
+func Gemini(t testing.TB, modelURL string) (command []string, env map[string]string) {
 	t.Helper()
 	env = environment(t, map[string]string{
 		"GEMINI_API_KEY":             "dummy-" + rand.Text(), // Random, so that masking the key changes no other text.
@@ -89,7 +89,7 @@ wire_api = "responses"
 `
 
 // Codex is like OpenCode, for Codex behind its ACP adapter. It writes files by running commands.
-func Codex(t *testing.T, modelURL string) (command []string, env map[string]string) {
+func Codex(t testing.TB, modelURL string) (command []string, env map[string]string) {
 	t.Helper()
 	env = environment(t, map[string]string{
 		"INITIAL_AGENT_MODE": "read-only",
@@ -102,7 +102,7 @@ func Codex(t *testing.T, modelURL string) (command []string, env map[string]stri
 
 // Claude is like OpenCode, for Claude Code behind its ACP adapter. It has no settings file, and so
 // starts in a mode in which it asks for nothing.
-func Claude(t *testing.T, modelURL string) (command []string, env map[string]string) {
+func Claude(t testing.TB, modelURL string) (command []string, env map[string]string) {
 	t.Helper()
 	env = environment(t, map[string]string{
 		"ANTHROPIC_API_KEY":                        "dummy-" + rand.Text(),
@@ -118,7 +118,7 @@ func Claude(t *testing.T, modelURL string) (command []string, env map[string]str
 }
 
 // Qwen is like Claude, for Qwen Code.
-func Qwen(t *testing.T, modelURL string) (command []string, env map[string]string) {
+func Qwen(t testing.TB, modelURL string) (command []string, env map[string]string) {
 	t.Helper()
 	env = environment(t, map[string]string{
 		"OPENAI_API_KEY":                "dummy-" + rand.Text(),
@@ -133,13 +133,13 @@ func Qwen(t *testing.T, modelURL string) (command []string, env map[string]strin
 }
 
 // WriteHomeFile writes a file under the HOME of a recipe's environment, such as the user's own settings.
-func WriteHomeFile(t *testing.T, env map[string]string, name, content string) {
+func WriteHomeFile(t testing.TB, env map[string]string, name, content string) {
 	t.Helper()
 	writeFile(t, filepath.Join(env["HOME"], name), content)
 }
 
 // environment returns the variables that every agent gets, plus the given variables.
-func environment(t *testing.T, own map[string]string) map[string]string {
+func environment(t testing.TB, own map[string]string) map[string]string {
 	t.Helper()
 	outside.RequireIsolation(t)
 	env := map[string]string{
@@ -155,7 +155,7 @@ func environment(t *testing.T, own map[string]string) map[string]string {
 	return env
 }
 
-func writeFile(t *testing.T, path, content string) string {
+func writeFile(t testing.TB, path, content string) string {
 	t.Helper()
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		t.Fatal(err)

@@ -1,0 +1,28 @@
+package acp
+
+import (
+	"context"
+
+	"errand/internal/agent"
+)
+
+var _ agent.Preparer = (*Agent)(nil)
+
+// Prepare implements agent.Preparer.
+func (a *Agent) Prepare(ctx context.Context, turn agent.Turn) error {
+	s, err := a.acquireSession(turn)
+	if err != nil {
+		return err
+	}
+	defer a.releaseSession(s)
+	return s.open(ctx, turn, func(agent.Event) {})
+}
+
+// moveSession gives an idle session to another key, in the place of that key's own. The caller holds a.mu.
+func (a *Agent) moveSession(s *session, key string) {
+	if old := a.sessions[key]; old != nil {
+		a.removeSession(old)
+	}
+	delete(a.sessions, s.key)
+	s.key, a.sessions[key] = key, s
+}
