@@ -38,7 +38,7 @@ type keeper struct {
 }
 
 // start reads the plan from the first connection, and starts the child. It returns nil if that fails.
-func start(conn connection, frames *Reader, proxy ProxyFunc) *keeper {
+func start(conn connection, frames *Reader, extension Extension) *keeper {
 	k := &keeper{released: make(chan struct{}, 1)}
 	_, payload, err := frames.Next()
 	if err != nil || json.Unmarshal(payload, &k.plan) != nil {
@@ -49,7 +49,12 @@ func start(conn connection, frames *Reader, proxy ProxyFunc) *keeper {
 	if k.plan.Job != "" {
 		k.output.addNote(k.plan.Job, "")
 	}
-	if k.child, err = startChild(&k.plan, k.output, proxy); err != nil {
+	if extension.Service != nil {
+		k.child, err = startService(&k.plan, k.output, extension.Service)
+	} else {
+		k.child, err = startChild(&k.plan, k.output, extension.Proxy)
+	}
+	if err != nil {
 		k.plan.Record.Remove()
 		_ = conn.sendVersion() // if Errand is gone, nobody needs the error
 		_, _ = conn.Write(JSONFrame(KindHello, Hello{Error: err.Error()}))

@@ -34,22 +34,22 @@ const (
 	SideOut = "4"
 )
 
-func init() { MainIfNamed(Name, nil) }
+func init() { MainIfNamed(Name, Extension{}) }
 
 // MainIfNamed runs the keeper and exits, if this process was started under the given name.
-func MainIfNamed(name string, proxy ProxyFunc) {
+func MainIfNamed(name string, extension Extension) {
 	if len(os.Args) == 0 || os.Args[0] != name {
 		return
 	}
 	// Package initialization is locked to its thread, which would make each switch between goroutines slow.
 	go func() {
-		runProcess(proxy)
+		runProcess(extension)
 		syscall.Exit(0)
 	}()
 	select {}
 }
 
-func runProcess(proxy ProxyFunc) {
+func runProcess(extension Extension) {
 	for fd := fdConnection; fd <= fdListener; fd++ {
 		syscall.CloseOnExec(fd)
 	}
@@ -58,8 +58,9 @@ func runProcess(proxy ProxyFunc) {
 	signal.Notify(terminated, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
 	first := newSocket(fdConnection)
+	first.collects = extension.Service == nil // A service makes garbage of its own, and a collection then takes too long.
 	frames := NewReader(first)
-	k := start(first, frames, proxy)
+	k := start(first, frames, extension)
 	if k == nil {
 		return
 	}
@@ -107,13 +108,14 @@ type socket struct {
 	io.ReadWriteCloser
 	file      *os.File
 	sendsHeld bool
+	collects  bool
 	// received counts the bytes since the last collection.
 	received int
 }
 
 func newSocket(fd int) *socket {
 	file := pollable(fd)
-	return &socket{ReadWriteCloser: newStream(file), file: file}
+	return &socket{ReadWriteCloser: newStream(file), file: file, collects: true}
 }
 
 // collectAfter is how many bytes from Errand start a garbage collection. They are nearly all of a keeper's
@@ -121,7 +123,7 @@ func newSocket(fd int) *socket {
 const collectAfter = 64 << 10
 
 func (s *socket) Read(buf []byte) (int, error) {
-	if s.received > collectAfter {
+	if s.collects && s.received > collectAfter {
 		s.received = 0
 		go runtime.GC()
 	}

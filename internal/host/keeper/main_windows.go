@@ -20,7 +20,7 @@ const (
 func Serve(to io.ReadWriteCloser) {
 	defer to.Close()
 	conn, frames := pipe{to}, NewReader(to)
-	if k := start(conn, frames, nil); k != nil {
+	if k := start(conn, frames, Extension{}); k != nil {
 		k.run(conn, frames, nil, make(chan os.Signal))
 	}
 }

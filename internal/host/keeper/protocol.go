@@ -104,6 +104,15 @@ type Command struct {
 // A ProxyFunc serves a child's private network in the background. It reports what it refuses through notify.
 type ProxyFunc func(config json.RawMessage, listeners []*os.File, notify func(text string)) error
 
+// A ServiceFunc runs inside a keeper, in the place of a child. It must return soon after the end of its input.
+type ServiceFunc func(in io.Reader, out io.Writer)
+
+// An Extension is code that only some keepers need. The package that has it enters the keeper under a name of its own.
+type Extension struct {
+	Proxy   ProxyFunc
+	Service ServiceFunc
+}
+
 // A Hello describes a keeper's child.
 type Hello struct {
 	// Error says why the child could not start. No other frame follows it.

@@ -62,7 +62,7 @@ func (p *Process) launch(program string, spec Spec, env map[string]string) (err 
 		return fmt.Errorf("record the process: %w", err)
 	}
 
-	if p.link, err = startKeeper(&plan, s.held); err != nil {
+	if p.link, err = startKeeper(&plan, spec.Service, s.held); err != nil {
 		return fmt.Errorf("start its keeper: %w", err)
 	}
 	_ = p.link.send(keeper.JSONFrame(keeper.KindPlan, plan.Convert(helper.Escape))) // greet reports a keeper that is gone

@@ -5,8 +5,8 @@ import (
 	"os"
 )
 
-// Self returns the path of Errand's own program.
-func Self() (string, error) { return os.Executable() }
+// self returns the path of Errand's own program.
+func self() (string, error) { return os.Executable() }
 
 // withShortPath calls use with another name of dir, because a socket's whole path must fit in about 100 bytes.
 func withShortPath(dir string, use func(dir string) error) error {

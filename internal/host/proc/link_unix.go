@@ -18,8 +18,8 @@ import (
 
 // startKeeper starts a keeper in a session of its own. Its socket listens from before the start, so that the
 // next Errand cannot miss a keeper that is still starting.
-func startKeeper(plan *keeper.Plan, held *os.File) (*link, error) {
-	program, err := Self()
+func startKeeper(plan *keeper.Plan, service string, held *os.File) (*link, error) {
+	program, err := self()
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +38,8 @@ func startKeeper(plan *keeper.Plan, held *os.File) (*link, error) {
 	name, env := keeper.Name, map[string]string{"GOMAXPROCS": "1"}
 	if plan.Proxy != nil {
 		name, env["GOGC"] = keeper.NameWithProxy, "20"
+	} else if service != "" {
+		name, env["GOGC"] = service, "50"
 	}
 	cmd := &exec.Cmd{
 		Path: program, Args: []string{name}, Env: Environ(env), SysProcAttr: &syscall.SysProcAttr{Setsid: true},

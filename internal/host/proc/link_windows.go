@@ -8,7 +8,7 @@ import (
 	"errand/internal/host/keeper"
 )
 
-func startKeeper(*keeper.Plan, *os.File) (*link, error) {
+func startKeeper(*keeper.Plan, string, *os.File) (*link, error) {
 	conn, keeperEnd := net.Pipe()
 	go keeper.Serve(keeperEnd)
 	return &link{conn: conn}, nil
@@ -19,6 +19,3 @@ func dialKeeper(string) (net.Conn, error) { return nil, errors.ErrUnsupported }
 func (l *link) readVersion() (byte, error) { return l.readByte() }
 
 func shareListener(*net.TCPListener) (*os.File, error) { return nil, nil }
-
-// Self returns the path of Errand's own program.
-func Self() (string, error) { return os.Executable() }

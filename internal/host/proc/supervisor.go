@@ -48,6 +48,8 @@ type Spec struct {
 	// SidePipes connects Stdin and Stdout to two extra file descriptors of the child. The child's standard
 	// input is then empty, and its standard output is merged into its standard error.
 	SidePipes bool
+	// Service, if set, is the name under which a keeper runs a keeper.ServiceFunc in the place of a program. Argv is then unused.
+	Service string
 	// Prepare, if set, is called just before the start, and returns the arguments that follow Argv.
 	Prepare func(Setup) ([]string, error)
 }
@@ -108,6 +110,9 @@ func Open(dir string, maxProcesses int) (*Supervisor, error) {
 // Start starts a process, which counts as busy until Idle is called. At the process limit, Start stops the
 // process that has been idle longest, or else waits for a free slot. The context cancels only that wait.
 func (s *Supervisor) Start(ctx context.Context, spec Spec) (*Process, error) {
+	if spec.Service != "" {
+		spec.Argv = []string{spec.Service}
+	}
 	if len(spec.Argv) == 0 {
 		return nil, errors.New("start a program: the command is empty")
 	}
@@ -123,7 +128,7 @@ func (s *Supervisor) Start(ctx context.Context, spec Spec) (*Process, error) {
 func (s *Supervisor) start(ctx context.Context, spec Spec) (*Process, error) {
 	env := buildEnv(spec.Env)
 	program, err := findProgram(spec.Argv[0], spec.Dir, env["PATH"])
-	if err != nil {
+	if err != nil && spec.Service == "" {
 		return nil, err
 	}
 	if !s.beginStart() {

@@ -48,12 +48,7 @@ func (c *Client) Begin(ctx context.Context, name string) (*Job, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.current == nil || c.current.hasEnded() {
-		self, err := proc.Self()
-		if err != nil {
-			return nil, err
-		}
-		// These variables keep its memory small.
-		process, err := c.procs.Start(ctx, proc.Spec{Argv: []string{self, Name}, Env: map[string]string{"GOMAXPROCS": "1", "GOGC": "50"}, Uncapped: true})
+		process, err := c.procs.Start(ctx, proc.Spec{Service: Name, Uncapped: true})
 		if err != nil {
 			return nil, fmt.Errorf("start the process that holds requests during a restart: %w", err)
 		}

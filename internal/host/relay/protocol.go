@@ -1,6 +1,6 @@
-// Package relay sends HTTP requests from a child process, so that a keeper holds their responses while Errand restarts.
+// Package relay sends HTTP requests from inside a keeper, which holds their responses while Errand restarts.
 //
-// Errand starts its own binary with the argument Name. It writes each request to that process as a line of JSON and
+// Errand writes each request to that keeper as a line of JSON and
 // the body, and reads a line for each part of a response. The next release attaches to this one's relay, so add only fields and
 // kinds that the other side can ignore.
 package relay
@@ -15,7 +15,7 @@ import (
 	"strconv"
 )
 
-// Name is the only argument of a relay.
+// Name is the name of a relay's keeper.
 const Name = "errand-relay"
 
 // A request starts an exchange. One with no URL cancels it.

@@ -4,4 +4,4 @@ package proxy
 
 import "errand/internal/host/keeper"
 
-func init() { keeper.MainIfNamed(keeper.NameWithProxy, Serve) }
+func init() { keeper.MainIfNamed(keeper.NameWithProxy, keeper.Extension{Proxy: Serve}) }

@@ -9,24 +9,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptrace"
-	"os"
 	"sync"
 	"sync/atomic"
 
 	"errand/internal/host/httpproxy"
 )
-
-func init() {
-	if len(os.Args) != 2 || os.Args[1] != Name {
-		return
-	}
-	// Package initialization is locked to its thread, which would make each switch between goroutines slow.
-	go func() {
-		serve(os.Stdin, os.Stdout, httpproxy.NewTransport())
-		os.Exit(0)
-	}()
-	select {}
-}
 
 const (
 	// maxPart is the most data in one part, and maxHeader the size limit of a response's header, in bytes.
@@ -36,19 +23,30 @@ const (
 )
 
 // serve is the relay. It returns at the end of its input.
-func serve(in io.Reader, out io.Writer, transport *http.Transport) {
+func serve(in io.Reader, out io.Writer) {
+	transport := httpproxy.NewTransport()
 	transport.MaxResponseHeaderBytes = maxHeader
 	lines := make(chan []byte, maxQueued)
+	written := make(chan struct{})
 	go func() {
+		defer close(written)
 		buffered := bufio.NewWriterSize(out, 32<<10)
 		for line := range lines {
-			if _, _ = buffered.Write(line); len(lines) == 0 { // the keeper ends this process if it cannot read
+			if _, _ = buffered.Write(line); len(lines) == 0 { // a keeper's output cannot fail
 				_ = buffered.Flush()
 			}
 		}
 	}()
 
 	var cancels sync.Map
+	var running sync.WaitGroup
+	all, cancelAll := context.WithCancel(context.Background())
+	defer func() {
+		cancelAll()
+		running.Wait()
+		close(lines)
+		<-written
+	}()
 	for requests := bufio.NewReader(in); ; {
 		r, err := readRequest(requests)
 		if err != nil {
@@ -63,17 +61,19 @@ func serve(in io.Reader, out io.Writer, transport *http.Transport) {
 			}
 			continue
 		}
-		ctx, cancel := context.WithCancel(context.Background())
+		ctx, cancel := context.WithCancel(all)
 		cancels.Store(r.ID, cancel)
-		go func() {
+		running.Go(func() {
 			defer cancels.Delete(r.ID)
 			defer cancel()
 			send := func(kind byte, payload []byte) { lines <- appendPart(nil, kind, r.ID, payload) }
 			var connected atomic.Bool
 			traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
 			err := forward(traced, transport, r, send)
-			send(partEnd, encode(newEnd(err, connected.Load())))
-		}()
+			if all.Err() == nil { // Otherwise Errand learns that the relay has ended.
+				send(partEnd, encode(newEnd(err, connected.Load())))
+			}
+		})
 	}
 }
 
