@@ -171,10 +171,10 @@ func (a *Agent) retire(p *peer) {
 	}
 }
 
-// isOnlySession reports whether s is the only session of its process. The caller holds a.mu.
+// isOnlySession reports whether s is the only session of its process, besides spares. The caller holds a.mu.
 func (a *Agent) isOnlySession(s *session) bool {
 	for _, other := range a.sessions {
-		if other != s && other.peer == s.peer {
+		if other != s && other.peer == s.peer && !other.isSpare {
 			return false
 		}
 	}

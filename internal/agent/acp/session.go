@@ -43,7 +43,9 @@ type session struct {
 	silentFailures int
 	// held means that the session's own work counts as an active turn of its process.
 	busy, held bool
-	idle       idleTimer
+	// isSpare means that no turn has taken the session over yet. Agent.mu always guards it.
+	isSpare bool
+	idle    idleTimer
 
 	prompted atomic.Pointer[turn] // the running turn, once its prompt is sent
 	working  atomic.Bool          // the session has work of its own

@@ -15,6 +15,9 @@ func (a *Agent) Prepare(ctx context.Context, turn agent.Turn) error {
 		return err
 	}
 	defer a.releaseSession(s)
+	a.mu.Lock()
+	s.isSpare = true
+	a.mu.Unlock()
 	return s.open(ctx, turn, func(agent.Event) {})
 }
 
@@ -24,5 +27,5 @@ func (a *Agent) moveSession(s *session, key string) {
 		a.removeSession(old)
 	}
 	delete(a.sessions, s.key)
-	s.key, a.sessions[key] = key, s
+	s.key, s.isSpare, a.sessions[key] = key, false, s
 }

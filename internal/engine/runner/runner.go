@@ -165,12 +165,12 @@ func (r *Runner) Shutdown(ctx context.Context) {
 	stop := context.AfterFunc(ctx, func() { r.cancel(agent.ErrShuttingDown) })
 	defer stop()
 	r.attempts.Wait()
-	r.spares.background.Wait()
 	r.closed.Store(true)
 	for _, a := range r.settings.Load().agents {
 		r.closingAgents.Go(a.Close)
 	}
 	r.closingAgents.Wait()
+	r.spares.background.Wait()
 }
 
 // beginAttempt counts a new attempt. It returns false if the runner is shutting down.

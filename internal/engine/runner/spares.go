@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,9 +124,13 @@ func (all *spares) refill(target spareTarget, adapter *Agent) {
 		}
 		all.release(all.remove(target))
 	}
-	if len(all.byTarget) >= all.limit {
-		return
+	if len(all.byTarget) < all.limit {
+		all.start(target, adapter)
 	}
+}
+
+// start prepares a spare in the background. The caller holds the lock.
+func (all *spares) start(target spareTarget, adapter *Agent) {
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &spare{adapter: adapter, key: "spare/" + rand.Text(), cancel: cancel, placed: make(chan struct{}), done: make(chan struct{}), closeTools: func() {}}
 	s.idle = time.AfterFunc(spareIdleTime, func() {
@@ -141,6 +146,19 @@ func (all *spares) refill(target spareTarget, adapter *Agent) {
 		// A spare that has failed keeps its place, so that it is not tried again after each turn. A turn reports the same error.
 		s.err = agent.CatchPanic(func() error { return all.prepare(ctx, target, s) })
 	})
+}
+
+// renew replaces the spares that may have shared their process with a conversation that has ended.
+func (all *spares) renew() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, target := range slices.Collect(maps.Keys(all.byTarget)) {
+		if target.project == "" {
+			s := all.remove(target)
+			all.release(s)
+			all.start(target, s.adapter)
+		}
+	}
 }
 
 func (all *spares) prepare(ctx context.Context, target spareTarget, s *spare) (err error) {
@@ -164,7 +182,8 @@ func (all *spares) prepare(ctx context.Context, target spareTarget, s *spare) (e
 		turn.Sandbox, turn.Isolated = turn.Sandbox.WithRead(checkout.Readable(s.dir)...), true
 		turn.Tools, s.closeTools = deps.OpenSpareTools(target.agent, s.checkout, target.project)
 	}
-	if err = preparer.Prepare(ctx, turn); err == nil {
+	// A session that is abandoned while it opens could not be closed.
+	if err = preparer.Prepare(context.WithoutCancel(ctx), turn); err == nil {
 		s.opened = time.Now()
 	}
 	return err

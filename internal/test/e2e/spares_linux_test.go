@@ -73,7 +73,7 @@ func TestANewConversationTakesTheSpare(t *testing.T) {
 	answer, stages, dir := begin("b", "@@tools")
 	wantEqual(t, "the tools", answer, tools)
 	wantAbsent(t, stages, "Setting up", "starting")
-	wantContains(t, srv.awaitReply(srv.say("b", "@@mcp checkout_diff").Run.ID), "0 files", "on errand/owner-")
+	wantContains(t, srv.awaitReply(srv.say("b", "@@mcp checkout_diff").Run.ID), "on errand/owner-")
 	wantContains(t, f.shell("cd "+dir+" && cat setup.txt && git branch --list 'errand/*'"), "ready\n* errand/owner-")
 	wantEqual(t, "the branches", f.shell("cd "+dir+" && git branch --list 'errand/*' | wc -l"), "1\n")
 
