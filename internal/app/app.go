@@ -117,6 +117,11 @@ func Start(options Options) (_ *App, err error) {
 		return nil, err
 	}
 	app.HasNodes = len(d.nodes()) > 0
+	c.tasks.Go(func() {
+		c.db.Runs.KeepIndexed(c.ctx, func(err error) {
+			log.Warn("cannot index runs for search and usage; trying again in a minute", "error", err)
+		})
+	})
 	if options.Serve {
 		c.tasks.Go(c.revokeRemovedPeople)
 		c.tasks.Go(c.watchConfig)

@@ -155,20 +155,23 @@ func (in *invocation) printTable(rows [][]string) {
 
 // printPage prints a page as JSON or as a table. If the table would be empty, it prints emptyText instead.
 func printPage[T any](in *invocation, page client.Page[T], emptyText string, header []string, row func(T) []string) error {
-	return in.printResult(page, func() {
-		if len(page.Items) == 0 {
-			fmt.Fprintln(in.progress, emptyText)
-			return
-		}
-		rows := [][]string{header}
-		for _, item := range page.Items {
-			rows = append(rows, row(item))
-		}
-		in.printTable(rows)
-		if page.Next != "" {
-			fmt.Fprintf(in.progress, "For older ones, add --before %s\n", page.Next)
-		}
-	})
+	return in.printResult(page, func() { printRows(in, page, emptyText, header, row) })
+}
+
+// printRows is printPage without --json.
+func printRows[T any](in *invocation, page client.Page[T], emptyText string, header []string, row func(T) []string) {
+	if len(page.Items) == 0 {
+		fmt.Fprintln(in.progress, emptyText)
+		return
+	}
+	rows := [][]string{header}
+	for _, item := range page.Items {
+		rows = append(rows, row(item))
+	}
+	in.printTable(rows)
+	if page.Next != "" {
+		fmt.Fprintf(in.progress, "For older ones, add --before %s\n", page.Next)
+	}
 }
 
 // printAll collects all items and prints them as one page.

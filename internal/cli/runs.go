@@ -14,19 +14,37 @@ import (
 
 func runsCommand(in *invocation) *cobra.Command {
 	command := &cobra.Command{Use: "runs", Short: "List runs, newest first", Args: cobra.NoArgs}
+	search := command.Flags().String("search", "", "only runs that have these `WORDS`, as in their prompt or answer")
 	status := command.Flags().String("status", "", "only runs with this `STATUS`, such as waiting or interrupted")
 	limit := command.Flags().Int("limit", 20, "how many, up to 500")
 	cursor := command.Flags().String("before", "", "only runs older than this `RUN`")
 	command.RunE = in.withConnection(func(ctx context.Context, c *connection, _ []string) error {
-		page, err := c.Runs(ctx, *status, *cursor, *limit)
+		page, err := c.SearchRuns(ctx, *search, *status, *cursor, *limit)
 		if err != nil {
 			return err
 		}
-		return printPage(in, page, "No runs.", []string{"RUN", "STATUS", "RECEIVED", "FOR", "FROM", "WHAT"}, func(r client.Run) []string {
-			return []string{r.ID, r.Status, formatLocalTime(r.Created), shorten(r.Person, 40), runSource(r), runTarget(r) + withPrefix(": ", shorten(r.Prompt, 50))}
+		if page.Indexing {
+			fmt.Fprintln(in.progress, "Older runs are still being indexed, so some may be missing. `errand serve` does that in the background.")
+		}
+		return in.printResult(page, func() {
+			printRows(in, page.Page, "No runs.", []string{"RUN", "STATUS", "RECEIVED", "FOR", "FROM", "WHAT"}, func(r client.Run) []string {
+				text := cmp.Or(formatPassage(r.Passage), shorten(r.Prompt, 50))
+				return []string{r.ID, r.Status, formatLocalTime(r.Created), shorten(r.Person, 40), runSource(r), runTarget(r) + withPrefix(": ", text)}
+			})
 		})
 	})
 	return command
+}
+
+// formatPassage puts the matches between « and ».
+func formatPassage(passage client.Passage) (text string) {
+	for _, part := range passage.Parts {
+		if part.IsMatch {
+			part.Text = "«" + part.Text + "»"
+		}
+		text += part.Text
+	}
+	return shorten(text, 80)
 }
 
 func runSource(r client.Run) string {

@@ -48,6 +48,26 @@ type Run struct {
 	Created time.Time `json:"created"`
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
+
+	Passage Passage `json:"passage,omitzero" doc:"In the results of a search, the text around the match."`
+}
+
+// A Passage is the text in which a search has found a run.
+type Passage struct {
+	Field string        `json:"field" enum:"prompt,input,output,error"`
+	Parts []PassagePart `json:"parts" nullable:"false"`
+}
+
+// A PassagePart is a piece of a Passage, as plain text.
+type PassagePart struct {
+	Text    string `json:"text"`
+	IsMatch bool   `json:"match,omitempty"`
+}
+
+// A RunPage is one page of runs.
+type RunPage struct {
+	Page[Run]
+	Indexing bool `json:"indexing,omitempty" doc:"True if a search has left out older runs, because the index is still being built."`
 }
 
 // Settled reports whether the run has ended or is interrupted.
@@ -121,6 +141,12 @@ func (c *Client) Run(ctx context.Context, id string) (Run, error) {
 // Runs returns a page of runs, newest first. Status and cursor may be empty.
 func (c *Client) Runs(ctx context.Context, status, cursor string, limit int) (Page[Run], error) {
 	return getPage[Run](ctx, c, "/api/runs", url.Values{"status": {status}}, cursor, limit)
+}
+
+// SearchRuns is Runs for the runs that match a search.
+func (c *Client) SearchRuns(ctx context.Context, search, status, cursor string, limit int) (RunPage, error) {
+	query := url.Values{"search": {search}, "status": {status}, "cursor": {cursor}, "limit": {strconv.Itoa(limit)}}
+	return call[RunPage](ctx, c, http.MethodGet, "/api/runs?"+query.Encode(), nil)
 }
 
 // Cancel stops a run, and waits a few seconds for it to end.

@@ -109,7 +109,7 @@ test("a delivery that ends after its run shows in the timeline, and can be resen
 test("runs are searched, paged through, cancelled and run again", async (t) => {
   const { page, server, expectError } = await open(t);
   const turn = (prompt: string) => server.call<Run>("POST", "/api/runs", { agent: "echo", prompt });
-  await turn("the oldest, 100% sure");
+  await turn("the oldest, <b>100%</b> sure");
   await Promise.all(Array.from({ length: 120 }, (_, n) => turn(`filler ${n}`)));
   const { id } = await startFlow(server, "patient", "steps: [{id: gate, approve: Now?}]");
   await page.getByRole("link", { name: "Runs", exact: true }).click();
@@ -121,7 +121,9 @@ test("runs are searched, paged through, cancelled and run again", async (t) => {
 
   await page.getByRole("searchbox").fill("100% SURE");
   await rows.getByText("filler").first().waitFor({ state: "hidden" });
-  await rows.getByText("the oldest").waitFor();
+  await rows.getByText("Prompt: the oldest, <b>100%</b> sure").waitFor();
+  assert.deepEqual(await rows.locator("mark").allTextContents(), ["100%", "sure"]);
+  await checkAccessibility(page);
   await page.getByLabel("Status").selectOption("waiting");
   await page.getByText("No run matches").waitFor();
   await page.getByRole("searchbox").clear();

@@ -13,7 +13,6 @@ import (
 	"errand/internal/core/run"
 	"errand/internal/engine/flowrepo"
 	"errand/internal/server/auth"
-	"errand/internal/storage/store"
 )
 
 // cancelWaitTimeout limits how long a cancel request waits for the run to end.
@@ -30,17 +29,6 @@ func (h runHandler) register(api huma.API) {
 	route(api, "getRunFlow", http.MethodGet, "/api/runs/{id}/flow", "Get the flow that a run was started with, and its text", h.getFlow)
 	route(api, "getRunFile", http.MethodGet, "/api/runs/{id}/files/{number}", "Download a file that a flow's run has kept", h.getFile)
 	route(api, "resolveRun", http.MethodPost, "/api/runs/{id}/resolve", "Settle an interrupted step", h.resolve)
-}
-
-func (h runHandler) list(ctx context.Context, in *struct {
-	PageParams
-	Status string `query:"status" enum:"queued,running,waiting,succeeded,failed,cancelled,interrupted"`
-	Search string `query:"search" maxLength:"200" doc:"Text in the id, person, schedule, agent, flow, error, or the prompt's first 2,000 characters."`
-},
-) (*pageResponse[client.Run], error) {
-	filter := store.RunFilter{Scope: auth.Principal(ctx).Scope(), Status: run.Status(in.Status), Search: in.Search}
-	rows, err := h.Runs.List(ctx, filter, in.Cursor, in.Limit+1)
-	return newPage(rows, in.Limit, h.toRun, func(r run.Run) string { return r.ID }), err
 }
 
 func (h runHandler) get(_ context.Context, in *IDParam) (*response[client.Run], error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -71,23 +70,6 @@ func (h statusHandler) stop(ctx context.Context, _ *struct{}) (*struct{}, error)
 	}
 	context.AfterFunc(ctx, h.Stop) // The audit log is written first.
 	return nil, nil
-}
-
-// UsageTotal renames client.Usage in the OpenAPI document, where Usage means an agent's token counts.
-type UsageTotal client.Usage
-
-func (h statusHandler) listUsage(ctx context.Context, in *struct {
-	PageParams
-	Since time.Time `query:"since" doc:"Only runs received from this time on. By default, all."`
-	ByDay bool      `query:"by_day" doc:"Give each day its own totals."`
-},
-) (*pageResponse[UsageTotal], error) {
-	var zone *time.Location
-	if in.ByDay {
-		zone = h.Access.Config().Location()
-	}
-	all, err := h.Runs.Usage(ctx, auth.Principal(ctx).Scope(), in.Since, zone, h.Access.Name)
-	return slicePage(all, err, in.PageParams, func(u domain.Usage) UsageTotal { return UsageTotal(u) })
 }
 
 func (h statusHandler) backup(ctx context.Context, _ *struct{}) (*huma.StreamResponse, error) {

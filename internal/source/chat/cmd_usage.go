@@ -13,6 +13,7 @@ import (
 	"errand/internal/config"
 	"errand/internal/core/domain"
 	"errand/internal/core/identity"
+	"errand/internal/storage/store"
 	"errand/internal/text/markdown"
 )
 
@@ -39,29 +40,30 @@ func (req *request) handleUsage(args string) (Result, error) {
 		return reply(bullets(lines) + "\n\n" + req.phrases.AskInPrivate)
 	}
 
-	scope, format := identity.Scope{People: req.rights.IDs()}, req.phrases.UsageLine
+	query := store.UsageQuery{Scope: identity.Scope{People: req.rights.IDs()}, Since: time.Now().Add(-usagePeriod), Name: req.Access.Name}
+	format := req.phrases.UsageLine
 	keyOf := func(u domain.Usage) string { return u.Agent }
 	switch strings.ToLower(args) {
 	case "":
 	case "days":
-		format, keyOf = req.phrases.DayUsageLine, func(u domain.Usage) string { return u.Day }
+		query.Zone, format, keyOf = req.zone, req.phrases.DayUsageLine, func(u domain.Usage) string { return u.Day }
 	case "projects":
 		keyOf = func(u domain.Usage) string { return cmp.Or(u.Project, config.NoProject) }
 	case "people":
 		if !req.rights.Can(identity.ReadAllRuns) {
 			return reply(req.phrases.OwnersOnly)
 		}
-		scope, keyOf = req.rights.Scope(), func(u domain.Usage) string { return u.Person }
+		query.Scope, keyOf = req.rights.Scope(), func(u domain.Usage) string { return u.Person }
 	default:
 		return reply(req.phrases.UsageHelp)
 	}
-	all, err := req.Runs.Usage(context.Background(), scope, time.Now().Add(-usagePeriod), req.zone, req.Access.Name)
+	all, err := req.Runs.Usage(context.Background(), query)
 	sums := map[string]domain.Usage{}
 	for _, u := range all {
 		sums[keyOf(u)] = sums[keyOf(u)].Add(u)
 	}
 	keys := slices.Sorted(maps.Keys(sums))
-	if scope.All {
+	if query.Scope.All {
 		slices.SortStableFunc(keys, func(a, b string) int {
 			return cmp.Or(cmp.Compare(sums[b].CostUSD, sums[a].CostUSD), cmp.Compare(sums[b].Tokens(), sums[a].Tokens()))
 		})

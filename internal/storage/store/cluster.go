@@ -61,7 +61,7 @@ func Join(j JoinOptions) (*Cluster, error) {
 		return nil, err
 	}
 	s.DB, s.Queues, s.Files = newDB(s.pg, lock), Queues{s}, Files{s.pg}
-	s.storesIdle = true
+	s.storesIdle, s.nodeID = true, s.ID
 	defer time.AfterFunc(j.Lease, func() { s.pg.cancel(ErrUnreachable) }).Stop()
 	var pool *pgxpool.Pool
 	if err = s.register(j); err == nil {

@@ -25,21 +25,27 @@ func (s Runs) Create(key string, change run.Change, ops ...TxOp) (id string, err
 		if key != "" {
 			t.expect(errKeyUsed, insertKey, key, r.ID, micros(time.Now()))
 		}
-		t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation, group_chat)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`,
-			r.ID, r.Epoch, string(r.Status), micros(r.Created), micros(r.Started), micros(r.Ended), r.Agent, r.Flow, r.Version, r.Program,
-			toJSON(r.Origin), toJSON(r.Metadata), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin), r.Origin.ReplyTo.GroupKey())
+		t.insertRun(r)
 		return t.putChange(change, ops)
 	})
 	if errors.Is(err, errKeyUsed) {
 		return scanValue[string](queryRow(s.db, selectKey, key))
 	}
+	s.ends.add(r)
 	return r.ID, err
+}
+
+func (t *tx) insertRun(r run.Run) {
+	t.exec(`INSERT INTO runs (`+runColumns+`, prompt, input, output, person, conversation, group_chat)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)`,
+		r.ID, r.Epoch, string(r.Status), micros(r.Created), micros(r.Started), micros(r.Ended), r.Agent, r.Flow, r.Version, r.Program,
+		toJSON(r.Origin), toJSON(r.Metadata), r.Error, r.Prompt, string(r.Input), string(r.Output), personColumn(r.Origin.Person()), conversationColumn(r.Origin), r.Origin.ReplyTo.GroupKey())
 }
 
 // Commit stores a run's change in one transaction.
 func (s Runs) Commit(change run.Change, ops ...TxOp) error {
 	r := change.Run
+	defer s.ends.add(r)
 	return s.write(func(t *tx) error {
 		t.lock(r.ID)
 		if change.RunChanged {

@@ -23,26 +23,30 @@ import (
 
 // conformance lists the cases that both databases must pass. Together they run every query of the stores.
 var conformance = map[string]func(*testing.T, *DB){
-	"an earlier owner is refused":     testStaleCommitIsRefused,
-	"a key starts one run":            testKeyStartsOneRun,
-	"text round trip":                 testTextRoundTrip,
-	"runs are listed and searched":    testListAndSearchRuns,
-	"an answer is stored once":        testAnswerIsStoredOnce,
-	"people's runs":                   testRunsByPerson,
-	"delivery lifecycle":              testDeliveryLifecycle,
-	"questions":                       testQuestions,
-	"conversations":                   testConversations,
-	"sessions":                        testSessions,
-	"conversations in chats":          testChatConversations,
-	"history is bounded":              testHistoryLimits,
-	"pairings and bindings":           testPairingsAndBindings,
-	"flows have versions":             testFlowVersions,
-	"a tick is stored once":           testTickIsStoredOnce,
-	"the audit log and its pruning":   testAuditAndPrunePeople,
-	"a trigger's history":             testFirings,
-	"a bot's values":                  testBotValues,
-	"what is old is pruned":           testPrune,
-	"a schedule's name is taken once": testScheduleIsAddedOnce,
+	"an earlier owner is refused":      testStaleCommitIsRefused,
+	"a key starts one run":             testKeyStartsOneRun,
+	"text round trip":                  testTextRoundTrip,
+	"runs are listed":                  testListRuns,
+	"runs are searched":                testSearch,
+	"a search keeps to its filter":     testSearchFilters,
+	"usage equals the sum of the runs": testUsage,
+	"an agent's spending":              testAgentSpending,
+	"an answer is stored once":         testAnswerIsStoredOnce,
+	"people's runs":                    testRunsByPerson,
+	"delivery lifecycle":               testDeliveryLifecycle,
+	"questions":                        testQuestions,
+	"conversations":                    testConversations,
+	"sessions":                         testSessions,
+	"conversations in chats":           testChatConversations,
+	"history is bounded":               testHistoryLimits,
+	"pairings and bindings":            testPairingsAndBindings,
+	"flows have versions":              testFlowVersions,
+	"a tick is stored once":            testTickIsStoredOnce,
+	"the audit log and its pruning":    testAuditAndPrunePeople,
+	"a trigger's history":              testFirings,
+	"a bot's values":                   testBotValues,
+	"what is old is pruned":            testPrune,
+	"a schedule's name is taken once":  testScheduleIsAddedOnce,
 }
 
 func TestConformance(t *testing.T) {
@@ -148,18 +152,11 @@ func testTextRoundTrip(t *testing.T, s *DB) {
 	}
 }
 
-func testListAndSearchRuns(t *testing.T, s *DB) {
-	first := createTurn(s, run.Run{Prompt: "100% Émile_said HELLO " + strings.Repeat("好", 300)}).Run.ID
+func testListRuns(t *testing.T, s *DB) {
+	first := createTurn(s, run.Run{Prompt: strings.Repeat("好", 300)}).Run.ID
 	second := createTurn(s, run.Run{Prompt: "hello"}, run.Cancel{}).Run.ID
-	type criteria struct {
-		Status run.Status
-		Search string
-	}
-	for filter, want := range map[criteria][]string{
-		{}: {second, first}, {Status: run.Queued}: {first}, {Status: run.Cancelled}: {second}, {Status: run.Failed}: nil, {Status: run.Succeeded}: nil,
-		{Search: "hEllo"}: {second, first}, {Search: "0% Émile_"}: {first}, {Search: "h_llo"}: nil, {Search: "émile"}: nil,
-	} {
-		assertEqual(t, fmt.Sprint(filter), idsOf(s.Runs.List(t.Context(), RunFilter{identity.Owner().Scope(), filter.Status, filter.Search}, "", 10)), want)
+	for status, want := range map[run.Status][]string{"": {second, first}, run.Queued: {first}, run.Cancelled: {second}, run.Failed: nil, run.Succeeded: nil} {
+		assertEqual(t, string(status), idsOf(s.Runs.List(t.Context(), RunFilter{identity.Owner().Scope(), status}, "", 10)), want)
 	}
 	older := mustGet(s.Runs.List(t.Context(), RunFilter{Scope: identity.Owner().Scope()}, second, 10))
 	assertEqual(t, "characters of a listed prompt", len([]rune(older[0].Prompt)), 200)
@@ -199,10 +196,6 @@ func testRunsByPerson(t *testing.T, s *DB) {
 	assertEqual(t, "last run", mustGet(s.Runs.Last(alice, "chat/1")).ID, ended)
 	assertEqual(t, "unfinished", idsOf(s.Runs.ListUnfinishedOf(alice)), []string{waiting})
 	assertEqual(t, "runs today", mustGet(s.Runs.CountSince(alice, since)), 2)
-	assertEqual(t, "usage", mustGet(s.Runs.Usage(t.Context(), identity.Owner().Scope(), since, nil, identity.Person.String)), []domain.Usage{
-		{Person: "owner", Agent: "echo", Runs: 4, UnpricedRuns: 4}, {Person: "phone/alice", Agent: "echo", Runs: 2, UnpricedRuns: 2},
-	})
-	assertEqual(t, "one person's usage", len(mustGet(s.Runs.Usage(t.Context(), identity.Scope{People: []identity.Person{alice}}, since, nil, identity.Person.String))), 1)
 	assertEqual(t, "a conversation", idsOf(s.Runs.ListInConversation(identity.Scope{People: []identity.Person{identity.Owner().Person}}, "api/a", "", 10)), []string{own[1], own[0]})
 	assertEqual(t, "conversations", idsOf(s.Runs.ListConversations(identity.Owner().Person, "api", "", 10)), []string{own[2], own[1]})
 	assertEqual(t, "runs under a key", idsOf(s.Runs.ListUnder(identity.Owner().Person, "api", 10)), []string{own[2], own[1], own[0]})

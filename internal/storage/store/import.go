@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +26,9 @@ func Import(ctx context.Context, from *DB, url, token string, files map[string]s
 	}
 	defer db.close()
 	local := from.db
-	tables, err := list(local, scanValue[string], `SELECT name FROM sqlite_schema WHERE type = 'table' AND name <> 'migrations' AND name NOT LIKE 'sqlite%' ORDER BY name`)
+	// The search index and the usage totals are left out. The first node builds them again.
+	tables, err := list(local, scanValue[string], `SELECT name FROM sqlite_schema WHERE type = 'table'
+		AND name NOT IN ('migrations', 'usage_totals') AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'run_terms%' ORDER BY name`)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +73,11 @@ func checkUnused(t *postgresTx, tables []string) error {
 }
 
 func importTable(t *postgresTx, local database, table string) (count int64, err error) {
-	columns, err := list(local, scanValue[string], `SELECT name FROM pragma_table_info($1) ORDER BY cid`, table)
+	columns, err := list(local, scanValue[string], `SELECT name FROM pragma_table_info($1) WHERE name <> 'is_indexed' ORDER BY cid`, table)
 	if err != nil {
 		return 0, err
 	}
-	boolColumns, err := list(local, scanValue[int], `SELECT cid FROM pragma_table_info($1) WHERE type = 'BOOLEAN'`, table)
+	boolColumns, err := list(local, scanValue[string], `SELECT name FROM pragma_table_info($1) WHERE type = 'BOOLEAN'`, table)
 	if err != nil {
 		return 0, err
 	}
@@ -89,7 +92,7 @@ func importTable(t *postgresTx, local database, table string) (count int64, err 
 			if !rows.Next() {
 				return nil, nil // query returns any error
 			}
-			row, err := scanAny(rows, len(columns), boolColumns)
+			row, err := scanAny(rows, columns, boolColumns)
 			sent.add(row)
 			return convertText(row, escapeUnstorableBytes), err
 		}))
@@ -106,14 +109,14 @@ func importTable(t *postgresTx, local database, table string) (count int64, err 
 }
 
 // scanAny reads a row of any table. It converts the columns in boolColumns, which SQLite stores as numbers.
-func scanAny(rows scanner, width int, boolColumns []int) ([]any, error) {
-	row, into := make([]any, width), make([]any, width)
+func scanAny(rows scanner, columns, boolColumns []string) ([]any, error) {
+	row, into := make([]any, len(columns)), make([]any, len(columns))
 	for i := range row {
 		into[i] = &row[i]
 	}
 	err := rows.Scan(into...)
-	for _, i := range boolColumns {
-		if number, ok := row[i].(int64); ok {
+	for i, name := range columns {
+		if number, ok := row[i].(int64); ok && slices.Contains(boolColumns, name) {
 			row[i] = number != 0
 		}
 	}

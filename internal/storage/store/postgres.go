@@ -183,19 +183,39 @@ func (db *postgresDB) query(query string, args []any, read func(rowScanner) erro
 	return db.within(context.Background()).query(query, args, read)
 }
 
-func (db *postgresDB) within(caller context.Context) querier {
+func (db *postgresDB) within(ctx context.Context) querier {
 	return querierFunc(func(query string, args []any, read func(rowScanner) error) error {
-		ctx, cancel := context.WithCancelCause(db.ctx)
-		defer cancel(nil)
-		defer context.AfterFunc(caller, func() { cancel(context.Cause(caller)) })()
-		return db.withRetry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-			timeout := time.AfterFunc(db.queryTimeout, func() { cancel(errQueryTimeout) })
-			defer timeout.Stop()
+		return db.read(ctx, func(from querier) error { return from.query(query, args, read) })
+	})
+}
+
+func (db *postgresDB) snapshot(ctx context.Context, read func(querier) error) error {
+	return db.read(ctx, func(from querier) error {
+		noRows := func(rowScanner) error { return nil }
+		// The caller may take its time between queries, because this transaction blocks nobody.
+		err := cmp.Or(from.query(`BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY`, nil, noRows),
+			from.query(`SET LOCAL idle_in_transaction_session_timeout = '1min'`, nil, noRows))
+		if err == nil {
+			err = read(from)
+		}
+		return cmp.Or(err, from.query(`ROLLBACK`, nil, noRows))
+	})
+}
+
+// read gives do one connection, until caller is done or queryTimeout has passed.
+func (db *postgresDB) read(caller context.Context, do func(querier) error) error {
+	ctx, cancel := context.WithCancelCause(db.ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(caller, func() { cancel(context.Cause(caller)) })()
+	return db.withRetry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		timeout := time.AfterFunc(db.queryTimeout, func() { cancel(errQueryTimeout) })
+		defer timeout.Stop()
+		return do(querierFunc(func(query string, args []any, read func(rowScanner) error) error {
 			rows, _ := conn.Query(ctx, query, postgresArgs(args)...) // rows.Err returns the error
 			err := read(postgresRows{rows})
 			rows.Close()
 			return cmp.Or(context.Cause(ctx), rows.Err(), err)
-		})
+		}))
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"errand/internal/core/domain"
 	"errand/internal/core/errs"
 	"errand/internal/core/identity"
+	"errand/internal/core/run"
 	"errand/internal/core/trace"
 	"errand/internal/test/testkit/postgres"
 )
@@ -47,6 +48,7 @@ func TestPostgreSQL(t *testing.T) {
 		"a bot's values across nodes":            testBotValuesAcrossNodes,
 		"calls wait for the database":            testCallsWaitForTheDatabase,
 		"an import is complete and happens once": testImport,
+		"spending survives the upgrade":          testSpendingSurvivesTheUpgrade,
 		"a slow query fails":                     testSlowQueryFails,
 		"a query ends with its caller":           testQueryEndsWithItsCaller,
 		"a lock has one node":                    testLocks,
@@ -162,6 +164,8 @@ func testImport(t *testing.T, _ *postgres.Server, url string) {
 		fill(t, local)
 	}
 	must(t, local.Schedules.SaveTicks([]domain.Tick{{Schedule: "daily", At: time.Now(), Manual: true}}))
+	ended := createTurn(local, run.Run{}, answer("Forty-two.")...).Run.ID
+	indexAll(t, local)
 	must(t, local.Close())
 	if _, err := Join(from); err == nil || !strings.Contains(err.Error(), "errand migrate") {
 		t.Errorf("before the import: %v", err)
@@ -185,6 +189,10 @@ func testImport(t *testing.T, _ *postgres.Server, url string) {
 	for _, id := range idsOf(local.Runs.ListUnfinished()) {
 		assertEqual(t, "a run", mustGet(shared.Runs.Claim(id)), mustGet(local.Runs.Claim(id)))
 	}
+	indexAll(t, shared.DB)
+	assertEqual(t, "a search", find(t, shared.DB, everyone, "forty"), []string{ended})
+	all := UsageQuery{Scope: everyone.Scope, Name: identity.Person.String}
+	assertEqual(t, "usage", mustGet(shared.Runs.Usage(t.Context(), all)), mustGet(local.Runs.Usage(t.Context(), all)))
 	assertEqual(t, "pending", mustGet(shared.Deliveries.ListPending()), mustGet(local.Deliveries.ListPending()))
 	assertEqual(t, "ticks", mustGet(shared.Schedules.Ticks("daily", time.Time{}, 9)), mustGet(local.Schedules.Ticks("daily", time.Time{}, 9)))
 	assertEqual(t, "token", mustGet(shared.Token("another")), "token")
@@ -230,7 +238,7 @@ func testQueryEndsWithItsCaller(t *testing.T, server *postgres.Server, url strin
 	ctx, cancel := context.WithCancel(t.Context())
 	result := make(chan error)
 	go func() {
-		_, err := s.Runs.List(ctx, RunFilter{Scope: identity.Owner().Scope(), Search: "text"}, "", 10)
+		_, err := s.Runs.Usage(ctx, UsageQuery{Scope: everyone.Scope})
 		result <- err
 	}()
 	awaitBlocked("1")

@@ -20,6 +20,8 @@ type pruneRule struct {
 	find string
 	// deletes run for each @key. If the first one deletes nothing, the others are skipped.
 	deletes []string
+	// ofRuns means that the first of the deletes removes a run.
+	ofRuns bool
 	// perConversation keeps the items of conversations that still have a run.
 	perConversation bool
 }
@@ -37,7 +39,7 @@ var inboxRule = pruneRule{
 
 // retentionRules must start with the runs, because later rules keep what the remaining runs need.
 var retentionRules = []pruneRule{{
-	name: "runs",
+	name: "runs", ofRuns: true,
 	find: `SELECT id FROM runs r WHERE id > @key AND id < @id AND ended <> 0 AND ended < @time AND NOT EXISTS (SELECT 1 FROM deliveries
 		WHERE id > r.id AND id < r.id || '` + maxSuffix + `' AND (ended = 0 OR ended >= @time OR state = 'held')) ORDER BY id`,
 	deletes: []string{
@@ -135,8 +137,12 @@ func (p *pruner) delete(rule pruneRule, keys []string, args func(key string) []a
 				return 0, err
 			}
 		}
+		deleteFirst := t.execAffected
+		if rule.ofRuns {
+			deleteFirst = func(statement string, args ...any) (bool, error) { return p.store.deleteRun(t, statement, args...) }
+		}
 		for _, key := range keys {
-			deleted, err := t.execAffected(rule.deletes[0], args(key)...)
+			deleted, err := deleteFirst(rule.deletes[0], args(key)...)
 			if err != nil {
 				return 0, err
 			}

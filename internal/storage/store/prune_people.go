@@ -28,7 +28,7 @@ var (
 	spendingRule = pruneRule{
 		name:    "spending_days",
 		find:    `SELECT DISTINCT day FROM spending WHERE day > @key AND day < @day ORDER BY day`,
-		deletes: []string{`DELETE FROM spending WHERE day = @key`},
+		deletes: []string{`DELETE FROM spending WHERE day = @key`, `DELETE FROM agent_spending WHERE day = @key`},
 	}
 	raiseRule = pruneRule{
 		name:    "raise_days",

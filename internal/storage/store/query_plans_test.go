@@ -2,12 +2,15 @@ package store
 
 import (
 	"context"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/text/search"
 )
 
 // A planRecorder collects SQLite's plan for each query that passes through it.
@@ -17,6 +20,8 @@ type planRecorder struct {
 }
 
 func (p *planRecorder) within(context.Context) querier { return p }
+
+func (p *planRecorder) snapshot(_ context.Context, read func(querier) error) error { return read(p) }
 
 func (p *planRecorder) query(query string, args []any, read func(rowScanner) error) error {
 	steps, err := list(p.database, func(row scanner) (step string, err error) {
@@ -31,10 +36,15 @@ func (p *planRecorder) query(query string, args []any, read func(rowScanner) err
 	return p.database.query(query, args, read)
 }
 
-// A member's query must not read everyone's runs. The index of unfinished runs is small, so it is allowed too.
+// allowedReads matches the plans that do not read everyone's runs or totals. The index of unindexed runs is small.
+var allowedReads = regexp.MustCompile(`runs_of_person \(person=\?|runs_of_group \(group_chat=\?|runs_unindexed \(ended|\((row)?id=\?\)$|` +
+	`usage_totals USING PRIMARY KEY \(span=\? AND start(=\? AND person=|>)`)
+
 func TestAMembersQueriesUseIndexes(t *testing.T) {
 	s := openStore(t, t.TempDir())
 	defer func() { must(t, s.Close()) }()
+	createTurn(s, run.Run{Origin: run.Origin{Name: "ann"}}, answer("text")...)
+	indexAll(t, s)
 	plans := &planRecorder{database: s.Runs.db}
 	runs := Runs{&conn{db: plans, scans: make(chan struct{}, 1)}}
 	ann := identity.Person{Name: "ann"}
@@ -44,12 +54,11 @@ func TestAMembersQueriesUseIndexes(t *testing.T) {
 		must(t, err)
 		reads := 0
 		for _, step := range plans.steps {
-			if !strings.Contains(step, " runs") {
+			if !strings.Contains(step, " runs") && !strings.Contains(step, " usage_totals") {
 				continue
 			}
 			reads++
-			if !strings.Contains(step, "runs_of_person (person=?") && !strings.Contains(step, "runs_of_group (group_chat=?") &&
-				!strings.Contains(step, "runs_unfinished") && !strings.HasSuffix(step, "(id=?)") {
+			if !allowedReads.MatchString(step) {
 				t.Errorf("%s: %s", what, step)
 			}
 		}
@@ -60,12 +69,17 @@ func TestAMembersQueriesUseIndexes(t *testing.T) {
 		plans.steps = nil
 	}
 	for _, status := range []run.Status{"", run.Succeeded, run.Failed, run.Waiting} {
-		for _, search := range []string{"", "text"} {
-			_, err := runs.List(t.Context(), RunFilter{Scope: scope, Status: status, Search: search}, "", 50)
-			check("list "+string(status)+" "+search, err)
-		}
+		_, err := runs.List(t.Context(), RunFilter{scope, status}, "", 50)
+		check("list "+string(status), err)
+		_, _, err = runs.Search(t.Context(), RunFilter{scope, status}, search.Parse("text"), "", 50)
+		plans.steps = slices.DeleteFunc(plans.steps, func(step string) bool { // these read one row, for the range of arrivals
+			return step == "SEARCH runs" || strings.HasSuffix(step, "COVERING INDEX sqlite_autoindex_runs_1 (id>?)")
+		})
+		check("search "+string(status), err)
 	}
-	_, err := runs.Usage(t.Context(), scope, time.Now(), time.UTC, identity.Person.String)
+	_, err := runs.ListUnfinishedOf(ann)
+	check("unfinished", err)
+	_, err = runs.Usage(t.Context(), UsageQuery{Scope: scope, Zone: time.UTC, Name: identity.Person.String})
 	check("usage", err)
 	_, err = runs.ListConversations(ann, ann.KeyPrefix()+"api", "", 50)
 	check("conversations", err)

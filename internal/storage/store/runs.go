@@ -6,8 +6,6 @@ import (
 	"database/sql"
 	"math"
 	"slices"
-	"strings"
-	"unicode"
 
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
@@ -71,21 +69,11 @@ func QueueOf(r run.Run) string { return cmp.Or(conversationColumn(r.Origin), r.I
 type RunFilter struct {
 	Scope  identity.Scope
 	Status run.Status
-	// Search is a substring of the run's id, person, conversation, agent, flow, error or the start of its
-	// prompt. The case of ASCII letters is ignored.
-	Search string
 }
 
 // List lists summaries of up to limit runs with ids below before, newest first. A summary has only the start
 // of the prompt, and no input or output.
 func (s Runs) List(ctx context.Context, criteria RunFilter, before string, limit int) ([]run.Run, error) {
-	if criteria.Search != "" {
-		done, err := s.awaitScan(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer done()
-	}
 	var filter string // written so that it matches a partial index
 	switch status := criteria.Status; {
 	case status == "" || status == run.Succeeded:
@@ -95,12 +83,10 @@ func (s Runs) List(ctx context.Context, criteria RunFilter, before string, limit
 	default:
 		filter = `ended = 0 AND status = $2`
 	}
-	pattern := "%" + likeEscapes.Replace(strings.Map(lowerASCII, criteria.Search)) + "%"
 	var all []run.Run
 	for _, part := range scopeParts(criteria.Scope) {
-		found, err := list(s.db.within(ctx), scanRun, selectRunSummaries+part.filter+` AND `+filter+` AND id < $3 AND ($4 = '%%' OR
-			lower(id || ' ' || person || ' ' || conversation || ' ' || agent || ' ' || flow || ' ' || error || ' ' || substr(prompt, 1, 2000)) LIKE $4 ESCAPE '!')
-			ORDER BY id DESC LIMIT $5`, part.value, string(criteria.Status), cmp.Or(before, maxSuffix), pattern, limit)
+		found, err := list(s.db.within(ctx), scanRun, selectRunSummaries+part.filter+` AND `+filter+` AND id < $3
+			ORDER BY id DESC LIMIT $4`, part.value, string(criteria.Status), cmp.Or(before, maxSuffix), limit)
 		if err != nil {
 			return nil, err
 		}
@@ -109,16 +95,6 @@ func (s Runs) List(ctx context.Context, criteria RunFilter, before string, limit
 	slices.SortFunc(all, func(a, b run.Run) int { return cmp.Compare(b.ID, a.ID) })
 	all = slices.CompactFunc(all, func(a, b run.Run) bool { return a.ID == b.ID })
 	return all[:min(len(all), limit)], nil
-}
-
-var likeEscapes = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
-
-// lowerASCII changes what both databases' lower function changes.
-func lowerASCII(r rune) rune {
-	if r > unicode.MaxASCII {
-		return r
-	}
-	return unicode.ToLower(r)
 }
 
 // ListUnfinished lists summaries of the unfinished runs, oldest first.

@@ -2,20 +2,15 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"errand/internal/config"
-	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
-	"errand/internal/core/trace"
 )
 
 func personColumn(p identity.Person) string {
@@ -148,61 +143,6 @@ func scopeParts(scope identity.Scope) (parts []scopePart) {
 		parts = append(parts, scopePart{`group_chat <> '' AND group_chat = $1`, group})
 	}
 	return parts
-}
-
-// Usage sums the runs since a time by person, agent and project, and by day if zone is set. A turn counts for its agent.
-// A flow counts for each agent that reported tokens in it. The scope's groups are ignored.
-func (s Runs) Usage(ctx context.Context, of identity.Scope, since time.Time, zone *time.Location, name func(identity.Person) string) ([]domain.Usage, error) {
-	if of.Groups = nil; of.All {
-		done, err := s.awaitScan(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer done()
-	}
-	sums := map[domain.Usage]domain.Usage{} // the keys have no counts
-	for _, part := range scopeParts(of) {
-		var partSums map[domain.Usage]domain.Usage
-		err := s.db.within(ctx).query(`SELECT person, agent, created, books FROM runs WHERE `+part.filter+` AND id >= $2`, []any{part.value, firstID(since)}, func(rows rowScanner) (err error) {
-			for partSums = maps.Clone(sums); err == nil && rows.Next(); {
-				err = addUsage(partSums, rows, zone, name)
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		sums = partSums
-	}
-	return slices.SortedFunc(maps.Values(sums), func(a, b domain.Usage) int {
-		return cmp.Or(cmp.Compare(a.Day, b.Day), cmp.Compare(a.Person, b.Person), cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Project, b.Project))
-	}), nil
-}
-
-func addUsage(sums map[domain.Usage]domain.Usage, row scanner, zone *time.Location, name func(identity.Person) string) error {
-	var person, turnAgent string
-	var created time.Time
-	meta := run.Metadata{Usage: map[string]trace.Usage{}}
-	if err := row.Scan(&person, &turnAgent, asTime(&created), asJSON(&meta)); err != nil {
-		return err
-	}
-	if turnAgent != "" {
-		meta.Usage[turnAgent] = meta.Usage[turnAgent].Plus(trace.Usage{})
-	}
-	key := domain.Usage{Person: name(identity.ParsePerson(cmp.Or(person, config.OwnerName))), Project: meta.Project}
-	if zone != nil {
-		key.Day = created.In(zone).Format(time.DateOnly)
-	}
-	for agent, tokens := range meta.Usage {
-		key.Agent = agent
-		one := key
-		one.Runs, one.Usage = 1, tokens
-		if tokens.PricedTokens < tokens.Tokens() || tokens == (trace.Usage{}) {
-			one.UnpricedRuns = 1
-		}
-		sums[key] = one.Add(sums[key])
-	}
-	return nil
 }
 
 // LatestInChat returns the origin of a sender's latest run in their direct chat, or else of the latest run in a

@@ -24,6 +24,8 @@ func (s Spend) apply(t *tx, _ string) error {
 	t.exec(`INSERT INTO spending (person, day, agent, cost, tokens) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (person, day, agent)
 		DO UPDATE SET cost = spending.cost + excluded.cost, tokens = spending.tokens + excluded.tokens`,
 		s.Person.String(), s.Day, s.Agent, toNano(s.USD), s.Tokens)
+	t.exec(`INSERT INTO agent_spending AS s (agent, day, node, cost, tokens) VALUES ($1, $2, $3, $4, $5) ON CONFLICT (agent, day, node)
+		DO UPDATE SET cost = s.cost + excluded.cost, tokens = s.tokens + excluded.tokens`, s.Agent, s.Day, t.node, toNano(s.USD), s.Tokens)
 	return nil
 }
 
@@ -34,7 +36,7 @@ func (s Spending) OfPerson(p identity.Person, day string) (domain.Totals, error)
 
 // OfAgent returns what everyone has spent with an agent.
 func (s Spending) OfAgent(agent, day string) (domain.Totals, error) {
-	return s.totals(`spending WHERE agent = $1`, agent, day)
+	return s.totals(`agent_spending WHERE agent = $1`, agent, day)
 }
 
 // Raised returns what has been added to an account's budget.

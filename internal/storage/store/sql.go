@@ -18,6 +18,10 @@ type database interface {
 	querier
 	// within returns a querier whose queries end with ctx.
 	within(ctx context.Context) querier
+	// snapshot lets read make several queries that see the same data. After a lost connection it calls read again.
+	snapshot(ctx context.Context, read func(querier) error) error
+	// terms returns the SQL for the search index.
+	terms() termsDialect
 	// copy writes a consistent snapshot to a new file.
 	copy(ctx context.Context, to string) error
 	// transact commits all that apply does, or nothing. Calls must not overlap. After a rollback it may retry.
@@ -56,6 +60,8 @@ type tx struct {
 	// storesIdle is for a cluster, where a message may arrive while no node holds its bot. It is then stored as
 	// idle until its first attempt. That costs a commit, but the next holder need not label it as a possible repeat.
 	storesIdle bool
+	// node is the id of this node. It is empty on one machine.
+	node string
 }
 
 // querierFunc adapts a function to querier.

@@ -108,6 +108,22 @@ func (db *sqliteDB) transact(apply func(transaction) error) error {
 	return err
 }
 
+func (db *sqliteDB) snapshot(ctx context.Context, read func(querier) error) error {
+	conn, err := db.readers.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	own := &statements{preparer: conn}
+	defer own.close()
+	if _, err := own.execAffected(`BEGIN`); err != nil {
+		return err
+	}
+	err = read(own.within(ctx))
+	_, endErr := own.execAffected(`ROLLBACK`)
+	return cmp.Or(err, endErr)
+}
+
 // check tests that the disk has free space, and runs SQLite's integrity check.
 func (db *sqliteDB) check() error {
 	if err := db.checkFiles(); err != nil {
@@ -148,9 +164,7 @@ func (db *sqliteDB) size() (size int64) {
 }
 
 func (db *sqliteDB) close() error {
-	for _, statement := range db.writeStatements.prepared.Range {
-		statement.(*sql.Stmt).Close()
-	}
+	db.writeStatements.close()
 	return errors.Join(db.readers.Close(), db.conn.Close(), db.writers.Close())
 }
 

@@ -33,6 +33,12 @@ func (s *statements) prepare(query string) (*sql.Stmt, error) {
 	return statement, err
 }
 
+func (s *statements) close() {
+	for _, statement := range s.prepared.Range {
+		statement.(*sql.Stmt).Close()
+	}
+}
+
 func (s *statements) query(query string, args []any, read func(rowScanner) error) error {
 	return s.queryContext(context.Background(), query, args, read)
 }

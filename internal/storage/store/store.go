@@ -89,8 +89,10 @@ type conn struct {
 	watchers watchers
 	// scans is a semaphore with one slot. See awaitScan.
 	scans chan struct{}
-	// storesIdle is copied to each tx.
+	ends  endCounter
+	// storesIdle and nodeID are copied to each tx.
 	storesIdle bool
+	nodeID     string
 }
 
 func newDB(db database, lock *flock.Flock) *DB {
@@ -131,7 +133,8 @@ func LockDir(dir string) (*flock.Flock, error) {
 // start starts the writer. If it fails, it closes the store.
 func (s *DB) start(committed func([]Change)) error {
 	s.writer, s.scans = newWriter(s.db, committed), make(chan struct{}, 1)
-	s.writer.tx.storesIdle = s.storesIdle
+	s.writer.tx.storesIdle, s.writer.tx.node = s.storesIdle, s.nodeID
+	s.ends.batch = make(chan struct{}, 1)
 	err := s.write(func(t *tx) error {
 		return queryRow(t, `SELECT coalesce(max(id), '') FROM runs`).Scan(&s.ids.last)
 	})
@@ -169,8 +172,8 @@ func (s *DB) Close() error {
 	return errors.Join(s.db.close(), s.lock.Close())
 }
 
-// awaitScan lets only one query at a time scan all runs. Such queries take seconds on a large database, and
-// several at once would leave no connection for chat.
+// awaitScan lets only one query at a time search, or sum everyone's usage. Several at once could leave no
+// connection for chat.
 func (s *conn) awaitScan(ctx context.Context) (done func(), err error) {
 	select {
 	case s.scans <- struct{}{}:

@@ -16,6 +16,7 @@ import (
 	"errand/internal/core/flow"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
+	"errand/internal/text/search"
 )
 
 func openStore(t *testing.T, dir string) *DB {
@@ -137,7 +138,7 @@ func TestFullDiskIsReportedAndRecovers(t *testing.T) {
 	}
 }
 
-func TestFullScansRunOneAtATime(t *testing.T) {
+func TestSearchesAndSumsRunOneAtATime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := openStore(t, t.TempDir())
 		defer s.Close()
@@ -145,12 +146,12 @@ func TestFullScansRunOneAtATime(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		assertEqual(t, "a plain list", len(mustGet(s.Runs.List(ctx, RunFilter{Scope: identity.Owner().Scope(), Status: run.Failed}, "", 1))), 0)
-		_, err := s.Runs.List(ctx, RunFilter{Scope: identity.Owner().Scope(), Search: "rare"}, "", 1)
+		_, _, err := s.Runs.Search(ctx, everyone, search.Parse("rare"), "", 1)
 		assertErrorIs(t, err, context.DeadlineExceeded)
-		_, err = s.Runs.Usage(ctx, identity.Owner().Scope(), time.Time{}, nil, identity.Person.String)
+		_, err = s.Runs.Usage(ctx, UsageQuery{Scope: everyone.Scope})
 		assertErrorIs(t, err, context.DeadlineExceeded)
 		done()
-		assertEqual(t, "a search in its turn", len(mustGet(s.Runs.List(t.Context(), RunFilter{Scope: identity.Owner().Scope(), Search: "rare"}, "", 1))), 0)
+		assertEqual(t, "a search in its turn", len(find(t, s, everyone, "rare")), 0)
 	})
 }
 

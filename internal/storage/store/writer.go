@@ -1,9 +1,19 @@
 package store
 
-import "errors"
+import (
+	"errors"
+	"sync/atomic"
+	"time"
+)
 
 // maxBatch limits the writes in one commit, and so the time that the first write waits for the others.
 const maxBatch = 256
+
+// Background work waits until nothing else has been written for minPause, but no longer than maxPauseWait.
+const (
+	minPause     = 10 * time.Millisecond
+	maxPauseWait = 100 * time.Millisecond
+)
 
 var errClosed = errors.New("the database is closed")
 
@@ -22,6 +32,8 @@ type writer struct {
 
 	waiting       chan writeOp
 	stop, stopped chan struct{}
+	// lastWrite is when the latest write began or ended, in Unix nanoseconds. Background work does not count.
+	lastWrite atomic.Int64
 }
 
 func newWriter(db database, committed func([]Change)) *writer {
@@ -31,11 +43,28 @@ func newWriter(db database, committed func([]Change)) *writer {
 }
 
 func (s *conn) write(apply func(*tx) error) error {
+	s.writer.lastWrite.Store(time.Now().UnixNano())
+	defer func() { s.writer.lastWrite.Store(time.Now().UnixNano()) }()
+	return s.writer.submit(apply)
+}
+
+// writeInPause is write for background work. It keeps out of the way of a turn, whose commits follow each other closely.
+func (s *conn) writeInPause(apply func(*tx) error) error {
+	for range maxPauseWait / minPause {
+		if time.Since(time.Unix(0, s.writer.lastWrite.Load())) >= minPause {
+			break
+		}
+		time.Sleep(minPause)
+	}
+	return s.writer.submit(apply)
+}
+
+func (w *writer) submit(apply func(*tx) error) error {
 	op := writeOp{apply, make(chan error, 1)}
 	select {
-	case s.writer.waiting <- op:
+	case w.waiting <- op:
 		return <-op.done
-	case <-s.writer.stop:
+	case <-w.stop:
 		return errClosed
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"encoding/base32"
 	byteorder "encoding/binary"
 	"fmt"
+	"math/bits"
+	mathrand "math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,14 +28,32 @@ func storedPerson(n int) string { return fmt.Sprint(7_000_000 + n) }
 
 // storedID returns the run id that the store would have generated at the given time.
 func storedID(at time.Time) string {
-	bits := append(byteorder.BigEndian.AppendUint64(nil, uint64(at.UnixMilli())<<16), 0, 0)
-	return base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").EncodeToString(bits)
+	id := append(byteorder.BigEndian.AppendUint64(nil, uint64(at.UnixMilli())<<16), 0, 0)
+	return base32.NewEncoding("0123456789abcdefghjkmnpqrstvwxyz").EncodeToString(id)
+}
+
+// newTextSource returns a function that makes up texts as long as benchText, which also end with "Done.". Their
+// words follow Zipf's law over a vocabulary of 100,000, and rarer words are longer.
+func newTextSource() func() string {
+	ranks := mathrand.NewZipf(mathrand.New(mathrand.NewPCG(1, 2)), 1.05, 2, 99_999)
+	return func() string {
+		var text []byte
+		for len(text) < len(benchText) {
+			rank := ranks.Uint64()
+			letters := mathrand.NewPCG(rank, 0)
+			for range 2 + bits.Len64(rank)/3 {
+				text = append(text, byte('a'+letters.Uint64()%26))
+			}
+			text = append(text, ' ')
+		}
+		return string(text[:len(benchText)-len(" Done.")]) + " Done."
+	}
 }
 
 // fill runs one turn on the server, and then copies that turn's rows until the database has the given number
-// of runs. Person 0 owns 1% of the runs, and the other people share the rest. It returns the database's size
-// in bytes.
-func (f benchFixture) fill(runs int) int64 {
+// of runs. Person 0 owns 1% of the runs, and the other people share the rest. Each copy has its own prompt and
+// answer. The server then indexes them. fill returns the database's size in bytes, and how long indexing took.
+func (f benchFixture) fill(runs int) (size int64, indexing time.Duration) {
 	srv := f.serveHealthy()
 	post := f.chat.Say("987654321987654321", benchText)
 	id := srv.awaitRuns(1)[0]
@@ -50,14 +70,14 @@ func (f benchFixture) fill(runs int) int64 {
 		check(f.t, err)
 	}
 	exec(`PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; PRAGMA cache_size = -500000; PRAGMA temp_store = MEMORY;
-		CREATE TEMP TABLE copies (run, person, message, age)`)
+		CREATE TEMP TABLE copies (run, person, message, prompt, answer, age)`)
 	var copiers []string
 	for _, table := range []string{"runs", "steps", "events", "inbox", "deliveries"} {
 		exec(fmt.Sprintf(`CREATE TEMP TABLE first_%s AS SELECT * FROM %[1]s`, table))
-		copiers = append(copiers, f.copyStatement(db, table, map[string]string{"run": id, "person": post.User, "message": post.ID}))
+		copiers = append(copiers, f.copyStatement(db, table, map[string]string{"run": id, "person": post.User, "message": post.ID, "answer": benchText}))
 	}
 
-	now := time.Now()
+	now, newText := time.Now(), newTextSource()
 	for i := 1; i < runs; {
 		exec(`BEGIN; DELETE FROM copies`)
 		for end := min(runs, i+fillBatch); i < end; i++ {
@@ -65,7 +85,7 @@ func (f benchFixture) fill(runs int) int64 {
 			if i%100 == 0 {
 				person = 0
 			}
-			exec(`INSERT INTO copies VALUES (?, ?, ?, ?)`, storedID(now.Add(-age)), storedPerson(person), rand.Text(), age.Microseconds())
+			exec(`INSERT INTO copies VALUES (?, ?, ?, ?, ?, ?)`, storedID(now.Add(-age)), storedPerson(person), rand.Text(), newText(), newText(), age.Microseconds())
 		}
 		exec(strings.Join(copiers, ";") + `; COMMIT`)
 	}
@@ -76,16 +96,25 @@ func (f benchFixture) fill(runs int) int64 {
 	check(f.t, err)
 	defer written.Close()
 	check(f.t, written.Sync())
-	info, err := written.Stat()
-	check(f.t, err)
 
+	began := time.Now()
 	srv = f.serveHealthy()
-	defer srv.terminate()
+	db, err = sql.Open("sqlite", file+"?_pragma=busy_timeout(10000)")
+	check(f.t, err)
+	defer db.Close()
+	for isIndexed := false; !isIndexed; time.Sleep(time.Second) { // less than one batch stays unindexed
+		check(f.t, db.QueryRow(`SELECT count(*) < 64 FROM (SELECT 1 FROM runs WHERE NOT is_indexed AND ended > 0 LIMIT 64)`).Scan(&isIndexed))
+	}
+	check(f.t, db.Close())
+	indexing = time.Since(began)
 	page, err := srv.api.Runs(f.t.Context(), "", "", 2)
 	check(f.t, err)
 	wantEqual(f.t, "events of a copy", len(srv.events(page.Items[1].ID)), len(srv.events(id)))
 	f.timeAnswer(storedPerson(0), "/usage", fmt.Sprintf(english.UsageLine, "`echo`", (runs-1)/100, 0, 0))
-	return info.Size()
+	srv.terminate()
+	info, err := written.Stat()
+	check(f.t, err)
+	return info.Size(), indexing
 }
 
 // copyStatement returns a statement that copies a table's first rows once for each row of the table "copies". The
@@ -108,6 +137,9 @@ func (f benchFixture) copyStatement(db *sql.DB, table string, originals map[stri
 			if condition(fmt.Sprintf("instr(f.%s, '%s')", column, original)) {
 				value = fmt.Sprintf("replace(%s, '%s', c.%s)", value, original, name)
 			}
+		}
+		if column == "prompt" {
+			value = "c.prompt"
 		}
 		values = append(values, value)
 	}

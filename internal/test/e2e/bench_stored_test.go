@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"flag"
+	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -48,8 +49,9 @@ func (f benchFixture) timeAnswer(user, text, want string) time.Duration {
 // BenchmarkStoredRuns times the same operations on an empty database and on a full database, alternating
 // between the two.
 func BenchmarkStoredRuns(b *testing.B) {
-	empty, full := newBenchFixture(b, "", "echo"), newBenchFixture(b, "", "echo")
-	size := full.fill(*storedRuns)
+	people := fmt.Sprintf("people:\n  busy: {ids: [chat/%s]}\n  ann: {ids: [chat/%s]}\n", storedPerson(0), storedPerson(2))
+	empty, full := newBenchFixture(b, people, "echo"), newBenchFixture(b, people, "echo")
+	size, indexing := full.fill(*storedRuns)
 
 	// compare calls prepare for each fixture, and then takes samples with the function that prepare returns.
 	compare := func(name string, prepare func(benchFixture) func() time.Duration) {
@@ -61,6 +63,7 @@ func BenchmarkStoredRuns(b *testing.B) {
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(size)/1e6, "full-MB")
+			b.ReportMetric(indexing.Seconds(), "indexing-s")
 			reportQuantiles(b, "empty", ofEmpty)
 			reportQuantiles(b, "full", ofFull)
 		})
@@ -74,12 +77,35 @@ func BenchmarkStoredRuns(b *testing.B) {
 			return time.Since(began)
 		}
 	})
-	for _, path := range []string{"runs", "status", "runs?status=failed", "runs?search=nowhere", "usage"} {
-		compare("GET "+path, func(f benchFixture) func() time.Duration {
-			srv := f.serveHealthy()
+	since := func(days int) string {
+		return time.Now().AddDate(0, 0, -days).UTC().Format(time.RFC3339)
+	}
+	for _, c := range []struct{ name, person, path string }{
+		{"runs", "", "runs"},
+		{"status", "", "status"},
+		{"failed runs", "", "runs?status=failed"},
+		{"search for nothing", "", "runs?search=nowhere"},
+		{"search for a common word", "", "runs?search=done"},
+		{"search for one letter", "", "runs?search=e"},
+		{"search for a common word and nothing", "", "runs?search=done+nowhere"},
+		{"search as a member for nothing", "ann", "runs?search=nowhere"},
+		{"search as a member for a common word", "ann", "runs?search=done"},
+		{"search as the busiest for nothing", "busy", "runs?search=nowhere"},
+		{"search as the busiest for a common word", "busy", "runs?search=done"},
+		{"usage", "", "usage"},
+		{"usage of 30 days", "", "usage?since=" + since(30)},
+		{"usage of 7 days", "", "usage?since=" + since(7)},
+		{"usage by day", "", "usage?by_day=true"},
+		{"usage as the busiest by day", "busy", "usage?by_day=true"},
+	} {
+		compare("GET "+c.name, func(f benchFixture) func() time.Duration {
+			by := actor{f.serveHealthy(), "owner", "Bearer " + token}
+			if c.person != "" {
+				by = by.srv.actAs(c.person)
+			}
 			return func() time.Duration {
 				began := time.Now()
-				decodeBody[struct{}](f.t, srv.request("GET", "/api/"+path, ""), http.StatusOK)
+				by.want(http.StatusOK, "GET /api/"+c.path, "")
 				return time.Since(began)
 			}
 		})

@@ -1714,6 +1714,15 @@ export interface components {
             /** @enum {string} */
             status: "waiting" | "approved";
         };
+        Passage: {
+            /** @enum {string} */
+            field: "prompt" | "input" | "output" | "error";
+            parts: components["schemas"]["PassagePart"][];
+        };
+        PassagePart: {
+            match?: boolean;
+            text: string;
+        };
         Person: {
             budget?: components["schemas"]["Budget"];
             email?: string;
@@ -1881,6 +1890,8 @@ export interface components {
             kept?: components["schemas"]["KeptFile"][] | null;
             /** @description Null until the run has succeeded, and in lists. */
             output: unknown;
+            /** @description In the results of a search, the text around the match. */
+            passage?: components["schemas"]["Passage"];
             /** @description Who it is for: a name, CHANNEL/SENDER, or owner. */
             person: string;
             /** @description What it has worked on. */
@@ -1904,6 +1915,13 @@ export interface components {
              * @description Absent for a draft.
              */
             version?: number;
+        };
+        RunPage: {
+            /** @description True if a search has left out older runs, because the index is still being built. */
+            indexing?: boolean;
+            items: components["schemas"]["Run"][];
+            /** @description The cursor of the next page, or empty after the last. */
+            next: string;
         };
         RunRequest: {
             /** @description By default the only agent besides echo, or echo if there is none. */
@@ -3703,7 +3721,7 @@ export interface operations {
                 cursor?: string;
                 limit?: number;
                 status?: "queued" | "running" | "waiting" | "succeeded" | "failed" | "cancelled" | "interrupted";
-                /** @description Text in the id, person, schedule, agent, flow, error, or the prompt's first 2,000 characters. */
+                /** @description Words, or phrases in double quotes, that must all be in the prompt, input, output, error, id, person, schedule, agent or flow. The start of a word is enough. */
                 search?: string;
             };
             header?: never;
@@ -3718,7 +3736,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["PageRun"];
+                    "application/json": components["schemas"]["RunPage"];
                 };
             };
             /** @description Error */

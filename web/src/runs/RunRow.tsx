@@ -7,18 +7,26 @@ import { agentOrFlowName, useDescribeOrigin } from "./describe";
 import { useStrings } from "./strings";
 
 export const runRowHeight = 56;
+/** The height of a search result, which has a third line for its passage. */
+export const searchRowHeight = 76;
 
 /** A list item for a run. `index` is its row number in a virtual list. */
-export const RunRow = memo(function RunRow({ run, index }: { run: Run; index?: number }) {
+export const RunRow = memo(function RunRow({ run, index, height = runRowHeight }: { run: Run; index?: number; height?: number }) {
   const t = useStrings();
   const origin = useDescribeOrigin();
-  const position: CSSProperties = index === undefined ? {} : { position: "absolute", top: index * runRowHeight };
+  const position: CSSProperties = index === undefined ? {} : { position: "absolute", top: index * height };
   return (
-    <li className="run-row" style={{ height: runRowHeight, ...position }}>
+    <li className="run-row" style={{ height, ...position }}>
       <Link to={href("runs", run.id)}>
         <StatusIcon status={run.status} size={18} />
         <span className="grow">
           <span className="run-title truncate">{run.prompt || run.files?.join(", ") || agentOrFlowName(run)}</span>
+          {run.passage && (
+            <span className="run-passage truncate">
+              <span className="minor">{t.passageFields[run.passage.field]}: </span>
+              {run.passage.parts.map(({ text, match }, i) => (match ? <mark key={i}>{text}</mark> : text))}
+            </span>
+          )}
           <span className="row minor">
             <Icon name={run.flow ? "flow" : "agent"} size={13} />
             <span className="truncate">

@@ -2,9 +2,9 @@ import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { api, type Page as ListPage, type Run, useCan, useQuery } from "../api";
 import { navigate, useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
-import { Button, EmptyState, ErrorState, LinkButton, Loading, Page, QueryView, Select, TextField, useStatusName } from "../ui";
+import { Button, EmptyState, ErrorState, LinkButton, Loading, Notice, Page, QueryView, Select, TextField, useStatusName } from "../ui";
 import { useVisibleRows } from "../ui/useVisibleRows";
-import { RunRow, runRowHeight } from "./RunRow";
+import { RunRow, runRowHeight, searchRowHeight } from "./RunRow";
 import { useStrings } from "./strings";
 
 const statuses = ["queued", "running", "waiting", "succeeded", "failed", "cancelled", "interrupted"] as const;
@@ -49,7 +49,7 @@ function Results({ filter }: { filter: Filter }) {
   const t = useStrings();
   const canStart = useCan("start");
   // While the user is scrolled down, the list is frozen so that rows do not move. A search is never polled, because it
-  // may scan every run.
+  // may read many runs.
   const [frozen, setFrozen] = useState<ListPage<Run>>();
   const newest = useQuery("runs", (signal) => api.get("/api/runs", { query: { ...filter, limit: 100 }, signal }), filter.search || frozen ? undefined : 3000);
   const empty =
@@ -58,13 +58,19 @@ function Results({ filter }: { filter: Filter }) {
     ) : (
       <EmptyState icon="list" title={t.none} action={canStart && <LinkButton variant="primary" to="/chat">{t.startChat}</LinkButton>}>{t.noneHint}</EmptyState>
     );
-  return <QueryView query={newest}>{(page) => (page.items.length > 0 ? <Rows filter={filter} loaded={frozen ?? page} onFreeze={setFrozen} /> : empty)}</QueryView>;
+  return (
+    <>
+      {newest.data?.indexing && <div className="run-indexing"><Notice>{t.indexing}</Notice></div>}
+      <QueryView query={newest}>{(page) => (page.items.length > 0 ? <Rows filter={filter} loaded={frozen ?? page} onFreeze={setFrozen} /> : empty)}</QueryView>
+    </>
+  );
 }
 
 function Rows({ filter, loaded, onFreeze }: { filter: Filter; loaded: ListPage<Run>; onFreeze: (loaded?: ListPage<Run>) => void }) {
   const t = useStrings();
   const scroller = useRef<HTMLDivElement>(null);
-  const [first, end] = useVisibleRows(scroller, runRowHeight);
+  const rowHeight = filter.search ? searchRowHeight : runRowHeight;
+  const [first, end] = useVisibleRows(scroller, rowHeight);
   const { items, next } = loaded;
 
   const nextCursor = first > 0 && next && end + 50 > items.length ? next : null;
@@ -75,8 +81,8 @@ function Rows({ filter, loaded, onFreeze }: { filter: Filter; loaded: ListPage<R
 
   return (
     <div ref={scroller} className="run-rows">
-      <ul aria-label={t.runs} style={{ height: items.length * runRowHeight }}>
-        {items.slice(first, end).map((run, i) => <RunRow key={run.id} run={run} index={first + i} />)}
+      <ul aria-label={t.runs} style={{ height: items.length * rowHeight }}>
+        {items.slice(first, end).map((run, i) => <RunRow key={run.id} run={run} index={first + i} height={rowHeight} />)}
       </ul>
       {older.error ? <ErrorState error={older.error} onRetry={older.reload} /> : nextCursor && <Loading />}
     </div>
