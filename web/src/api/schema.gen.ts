@@ -1155,6 +1155,8 @@ export interface components {
             /** @description With PostgreSQL, the nodes that have it. Busy and waiting are this node's. */
             nodes?: string[];
             /** Format: int64 */
+            spares?: number;
+            /** Format: int64 */
             waiting: number;
         };
         AnswerRequest: {
