@@ -127,11 +127,18 @@ func (c *conn) handle(line []byte) {
 	} else {
 		c.dispatch(m, line)
 	}
+	if kind := m.Params.Update.Type; kind == updateMessage || kind == updateThought { // Nothing keeps a pointer into these.
+		*m = incomingMessage{}
+		unusedMessages.Put(m)
+	}
 }
+
+// unusedMessages saves a large allocation for each word of an answer.
+var unusedMessages = sync.Pool{New: func() any { return new(incomingMessage) }}
 
 // decodeMessage returns an empty message for invalid JSON. A field of an unexpected type stays empty.
 func decodeMessage(line []byte) *incomingMessage {
-	m := new(incomingMessage)
+	m := unusedMessages.Get().(*incomingMessage)
 	unmarshalUpdate(line, m)
 	return m
 }
