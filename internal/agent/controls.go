@@ -63,6 +63,10 @@ type Controls struct {
 	Options  map[setting.Name][]Option `json:"options,omitempty"`
 	Commands []OwnCommand              `json:"commands,omitempty"`
 	Title    string                    `json:"title,omitempty"`
+	// Planning means that Errand has switched on a way to plan which the back end does not count among its modes.
+	Planning bool `json:"planning,omitempty"`
+	// NoPlanApproval means that the back end never asks to leave the mode "plan".
+	NoPlanApproval bool `json:"no_plan_approval,omitempty"`
 }
 
 // An Option is a value that a back end offers for a setting. Name is for people, and may be empty.

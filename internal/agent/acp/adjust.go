@@ -27,7 +27,11 @@ func (a *Agent) Adjustable() ([]setting.Name, setting.Values) {
 func (s *session) adjust(ctx context.Context, turn agent.Turn, note func(agent.Event)) error {
 	p := s.peer
 	wanted := turn.Settings.Or(p.settings.Values)
-	wanted.Mode = p.requiredMode(turn)
+	mode, err := s.adjustPlanning(ctx, p.requiredMode(turn))
+	if err != nil {
+		return err
+	}
+	wanted.Mode = mode
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -111,7 +111,10 @@ func (s *session) mergeState(state *sessionState) {
 			merge(name, o.ID, rawText(o.CurrentValue), o.Options)
 		}
 	}
-	s.controls.Options = options
+	if modes := s.addPlanMode(state.ConfigOptions, options[setting.Mode]); modes != nil {
+		options[setting.Mode] = modes
+	}
+	s.controls.Options, s.controls.NoPlanApproval = options, s.peer.product() == openCode
 }
 
 // trackControls takes what an update says about the session. The caller holds s.mu.

@@ -32,7 +32,12 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 	title := cmp.Or(call.title, "a tool")
 	allow, reject := request.selectOption("allow_once"), request.selectOption("reject_once")
 	given, isAnswered := t.earlierAnswers[string(id)]
-	answer := func(o permissionOutcome) { t.answer(id, permissionResult{Outcome: o}, o == allow) }
+	answer := func(o permissionOutcome) {
+		if o == allow && permission.Plan != "" {
+			t.planApproved()
+		}
+		t.answer(id, permissionResult{Outcome: o}, o == allow)
+	}
 
 	var reason string
 	switch {
@@ -45,7 +50,7 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 		reason = fmt.Sprintf("%d other requests are open", maxOpenPermissions)
 	}
 	if reason != "" {
-		t.lastDenied = title
+		t.lastDenied, t.planDenied = title, permission.Plan != ""
 		t.host.Observe(agent.Note(fmt.Sprintf("Denied %q unasked: %s.", agent.Truncate(title), reason)))
 		answer(reject)
 		return true
@@ -53,20 +58,28 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 	if isAnswered {
 		permission.Given = &given
 		if !t.host.Permit(t.permitCtx, permission).Allowed {
-			t.lastDenied = title
+			t.lastDenied, t.planDenied = title, permission.Plan != ""
+		} else if permission.Plan != "" {
+			t.planApproved()
 		}
 		return true
 	}
 
 	var allowed bool
-	t.waitForHost(func() { allowed = t.host.Permit(t.permitCtx, permission).Allowed }, func() {
+	planFile := t.session.peer.planFile(call)
+	t.waitForHost(func() {
+		if planFile != "" {
+			permission.Plan = t.session.peer.readPlan(t.permitCtx, planFile)
+		}
+		allowed = t.host.Permit(t.permitCtx, permission).Allowed
+	}, func() {
 		switch {
 		case t.permitCtx.Err() != nil:
 			answer(cancelled())
 		case allowed:
 			answer(allow)
 		default:
-			t.lastDenied = title
+			t.lastDenied, t.planDenied = title, permission.Plan != ""
 			answer(reject)
 		}
 	})

@@ -55,6 +55,7 @@ type session struct {
 	host                agent.SessionHost
 	controls, published agent.Controls
 	optionIDs           setting.Values // the ids of the config options
+	planOptionID        string         // set if planning is an option of its own, and not a mode
 	// startMode is the mode in which the last turn began. modeRequired means that Errand chose it.
 	startMode    string
 	modeRequired bool

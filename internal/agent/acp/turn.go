@@ -22,9 +22,10 @@ const (
 
 // A turn is the state of one running prompt.
 type turn struct {
-	session     *session
-	host        agent.Host
-	errandTools *agent.Tools
+	session        *session
+	host           agent.Host
+	errandTools    *agent.Tools
+	inConversation bool
 	// instructions are those that the agent has once it has answered the prompt.
 	instructions string
 	job          string
@@ -47,6 +48,7 @@ type turn struct {
 	tools        map[string]*toolState
 	openPermits  int    // permission requests that the host has not answered
 	lastDenied   string // the title of the last denied request
+	planDenied   bool   // that request was to start on a plan
 	messageID    string // of the last text
 	codexFailure codexFailure
 	usage        turnUsage
@@ -57,6 +59,7 @@ func (s *session) runTurn(ctx context.Context, request agent.Turn, host agent.Ho
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	t := &turn{abort: abort, session: s, host: host, errandTools: request.Tools, job: request.Job, responses: make(chan response, 1), steering: make(chan string)}
+	t.inConversation = request.SessionHost != nil
 	// This context does not end with ctx, so that the agent gets session/cancel before the cancelled answers.
 	t.permitCtx, t.cancelPermits = context.WithCancel(context.WithoutCancel(ctx))
 	err := func() error {
@@ -195,6 +198,10 @@ func (t *turn) handleResult(ctx context.Context, r response) error {
 	defer t.mu.Unlock()
 	if t.codexFailure.failed {
 		return p.wrapError("prompt", t.codexFailure.err())
+	}
+	// Claude Code ends its turn in this way, to hear what should change. In a flow nobody can tell it.
+	if result.StopReason == "cancelled" && t.planDenied && t.inConversation {
+		return nil
 	}
 	return stopReasonError(result.StopReason, t.lastDenied)
 }

@@ -46,6 +46,7 @@ func (h *turnHost) Permit(ctx context.Context, request agent.Permission) agent.V
 		asked.Status = string(run.Allowed)
 	}
 	h.record(trace.Permission, asked)
+	h.planDenied.Store(request.Plan != "" && !verdict.Allowed)
 	if verdict.Reason != "" {
 		h.stopForReason(ctx, fmt.Sprintf(deniedPrompt, agent.Truncate(asked.Text), verdict.Reason))
 	}

@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"errand/internal/agent"
 	"errand/internal/core/flow"
@@ -79,6 +80,9 @@ func (h *turnHost) openQuestion(request string, input run.Input, id *string, sai
 	h.askMu.Lock()
 	defer h.askMu.Unlock()
 	words, markSent := h.answer.unsent()
+	if ask, ok := input.(*run.AskPermission); ok && ask.Format == trace.MarkdownFormat { // An agent may also say its plan.
+		words = strings.TrimSpace(strings.Replace(words, strings.TrimSpace(ask.Detail), "", 1))
+	}
 	if h.isTurn && h.run.Origin.ReplyTo != nil {
 		*said = h.replyOf(words)
 	}

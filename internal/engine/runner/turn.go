@@ -81,6 +81,8 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	finish.Output = output
 	if err == nil && a.isTurn && turn.AllowCommand && isBlank(h.output(false)) {
 		finish.Output = jsonString(a.job.runner.settings.Load().env.Phrases.Done)
+	} else if err == nil && a.isTurn && h.planDenied.Load() && isBlank(h.output(false)) {
+		finish.Output = jsonString(a.job.runner.settings.Load().env.Phrases.PlanDenied)
 	}
 	h.recordSession()
 	if err == nil && a.isTurn && a.run.Origin.ReplyTo != nil && !a.isHandedOver() {

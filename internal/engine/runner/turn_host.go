@@ -34,6 +34,8 @@ type turnHost struct {
 	reasons   reasons
 	// toldLimit means that the agent has been told that a request was too large.
 	toldLimit atomic.Bool
+	// planDenied means that the last request was for a plan, and was denied.
+	planDenied atomic.Bool
 	// steeredJobs counts the keeper jobs of the prompts that went on after a message or a reason.
 	steeredJobs int
 	// askMu is held while a question is opened.

@@ -77,6 +77,8 @@ func (req *request) choose(s *agentSession, name setting.Name, value string) (Re
 	text := req.describeSetting(s, name) + "\n\n" + req.phrases.SettingChanged
 	if name == setting.Mode && s.AsksLess(value) {
 		text += " " + req.phrases.ModeAsksLess
+	} else if name == setting.Mode && value == setting.PlanMode && s.controls.NoPlanApproval {
+		text += " " + req.phrases.NoPlanApproval
 	}
 	return reply(text)
 }

@@ -58,7 +58,7 @@ func controlRealAgent(t *testing.T, product string, c realControls) {
 		realagent.Fixture{Prompt: "Wait for it", Command: "touch waiting; until [ -e go ]; do sleep 0.1; done", Answer: "Not steered."},
 		realagent.Fixture{Prompt: "Write it", WritePath: filepath.Join(f.dir, "agent/made.txt"), WriteText: "made", Answer: "Written."},
 		realagent.Fixture{Answer: "Noted."},
-	).Tap()
+	).Meter().Tap()
 	f.writeConfig(botConfig(realEntry(t, c.setup, url, "product: "+product+", dir: agent, effects: [read, command], instructions: Answer in rhyme.")))
 	srv := f.serve()
 	reply := func(text string, parts ...string) {
@@ -100,13 +100,21 @@ func controlRealAgent(t *testing.T, product string, c realControls) {
 	if c.effort == "" {
 		reply("/effort high", "no choice of effort")
 	}
+	wantEqual(t, "the answer to "+c.command+" is blank", strings.TrimSpace(answer(c.command)) == "", false)
 	reply("/sessions", "**2**", "**1**")
 	reply("/resume 1", "Back in session 1")
 
 	srv = f.killAndRestart(srv)
 	wantContains(t, answer("Which word was it?"), "PINEAPPLE")
 	wantSent("Which word", c.sent, c.effort, "Answer in rhyme.")
-	reply("/status", "Mode: `"+c.mode+"`", "Session 1")
+	reply("/status", "Mode: `"+c.mode+"`", "Session 1", "Context: ")
+
+	step := fmt.Sprintf("{id: a, agent: bot, prompt: A step., model: %s, mode: %s", c.model, c.mode)
+	if c.effort != "" {
+		step += ", effort: high"
+	}
+	srv.awaitReply(srv.startDraft("steps: [" + step + "}]"))
+	wantSent("A step.", c.sent, c.effort, "Answer in rhyme.")
 
 	reply("/model reset")
 	reply("/effort reset")

@@ -1,3 +1,5 @@
+//go:build unix
+
 package e2e
 
 import (
@@ -18,6 +20,7 @@ import (
 )
 
 const (
+	planText      = "# Plan\n\n1. Count the words"
 	commitCommand = "git commit -am \"$(cat <<'EOF'\nfix(cart): don't round\n\nCo-Authored-By: Ann <ann@example.com>\nEOF\n)\""
 	whichDatabase = `{"questions": [{%s"question": "Which database?", "header": "Database", "multiSelect": false, "options": [
 		{"label": "Postgres", "description": "A server"}, {"label": "SQLite", "description": "A file"}]}]}`
@@ -49,15 +52,15 @@ func TestRealAgentsAskSoThatAPersonCanAnswer(t *testing.T) {
 	outside.NodeModules(t)
 	for name, test := range map[string]struct {
 		setup agentSetup
-		// asks means that the agent has a tool for questions, and plans that it asks before it leaves a plan.
-		asks, plans bool
+		// asks means that the agent has a tool for questions.
+		asks bool
 	}{
-		"claude": {realagent.Claude, true, true}, "qwen": {realagent.Qwen, true, true}, "codex": {setup: codexWithQuestions, asks: true},
+		"claude": {realagent.Claude, true}, "qwen": {realagent.Qwen, true}, "codex": {codexWithQuestions, true},
 		"gemini": {setup: realagent.Gemini}, "opencode": {setup: realagent.OpenCode},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if outside.Isolate(t) {
-				answerRealAgent(t, name, test.setup, test.asks, test.plans)
+				answerRealAgent(t, name, test.setup, test.asks)
 			}
 		})
 	}
@@ -70,7 +73,7 @@ func codexWithQuestions(t testing.TB, modelURL string) (command []string, env ma
 	return command, env
 }
 
-func answerRealAgent(t *testing.T, name string, setup agentSetup, asks, plans bool) {
+func answerRealAgent(t *testing.T, name string, setup agentSetup, asks bool) {
 	f := newFixture(t, "")
 	path := f.newRepository("a.txt", "one\ntwo\n")
 	patch := "apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: a.txt\n@@\n-two\n+2\n*** End Patch\nEOF"
@@ -82,19 +85,25 @@ func answerRealAgent(t *testing.T, name string, setup agentSetup, asks, plans bo
 			Calls: map[string]string{"exec_command": toJSON(map[string]string{"cmd": patch})},
 		},
 		realagent.Fixture{Prompt: "@@commit", Preamble: "Let me commit it.", Command: commitCommand, Answer: "Committed."},
-		realagent.Fixture{Prompt: "@@ask", Answer: "Noted.", Calls: map[string]string{
+		realagent.Fixture{Prompt: "@@touch", Command: "touch followed", Answer: "Touched."},
+		realagent.Fixture{Prompt: "@@ask", Answer: "Noted.", Tool: "ask", Arguments: `{"question": "Which database?", "choices": ["Postgres", "SQLite"]}`, Calls: map[string]string{
 			"AskUserQuestion": fmt.Sprintf(whichDatabase, ""), "ask_user_question": fmt.Sprintf(whichDatabase, ""),
 			"request_user_input": fmt.Sprintf(whichDatabase, `"id": "db", `),
 		}},
-		realagent.Fixture{Prompt: "@@plan", Answer: "Started.", Calls: map[string]string{
-			"ExitPlanMode": `{}`, "exit_plan_mode": `{"plan": "# Plan\n\n1. Count"}`,
-		}},
+		realagent.Fixture{Prompt: "@@draft", WritePath: "plan.md", WriteText: planText, Answer: "Drafted."},
+		realagent.Fixture{Prompt: "Implement the approved plan", Answer: "Started."},
+		planFixture(name),
 		realagent.Fixture{Answer: "A title"},
 	)
 	modelURL, lastRequest := model.Tap()
 	command, env := setup(t, modelURL)
-	f.writeConfig(botConfig(fmt.Sprintf(`{preset: %s, command: %s, env: %s, handshake_timeout: %s, dir: work, effects: [read, command], commands: {allow: ["git *"]}}`,
-		name, toJSON(command), toJSON(env), waitTimeout)))
+	chat := fakeTelegram(t)
+	keys := `dir: work, effects: [read, command], commands: {allow: ["git *"]}`
+	if !asks {
+		keys += ", tools: [ask]"
+	}
+	f.writeConfig(botConfig(fmt.Sprintf("{preset: %s, command: %s, env: %s, handshake_timeout: %s, %s}",
+		name, toJSON(command), toJSON(env), waitTimeout, keys)) + chat.channelConfig("admins: ["+userAlice+"]"))
 	srv := f.serveHealthy()
 	say := func(text string) client.Outcome {
 		return decodeBody[client.Outcome](t, srv.request("POST", "/api/conversations/a/messages", toJSON(client.Message{Text: text})), 200)
@@ -118,39 +127,109 @@ func answerRealAgent(t *testing.T, name string, setup agentSetup, asks, plans bo
 	wantEqual(t, "the answer to a commit", srv.awaitReply(say("@@commit").Run.ID), "Committed.")
 	wantContains(t, f.git("log", "-1", "--stat"), "fix(cart): don't round", "Co-Authored-By", "a.txt")
 
+	choices := "1. Postgres: A server|2. SQLite: A file"
+	if !asks {
+		choices = "1. Postgres|2. SQLite"
+	}
 	for typed, want := range map[string]string{"2": "SQLite", "Whatever is cheap": "Whatever is cheap"} {
-		if !asks {
-			break
+		if !asks && typed != "2" {
+			continue
 		}
 		id, asked = ask("@@ask")
 		wantContains(t, asked.Text, "Which database?")
-		wantEqual(t, "the choices", strings.Join(asked.Choices.Lines(), "|"), "1. Postgres: A server|2. SQLite: A file")
+		wantEqual(t, "the choices", strings.Join(asked.Choices.Lines(), "|"), choices)
 		say(typed)
 		wantEqual(t, "the answer to a choice", srv.awaitReply(id), "Noted.")
 		wantContains(t, lastToolResult(model), want)
 		wantAbsent(t, lastToolResult(model), "Postgres")
 	}
-	if plans {
-		say("/mode plan")
-		if name == "claude" {
-			srv.awaitReply(say("@@read").Run.ID)
-			writeClaudesPlan(t, lastRequest("@@read"), "# Plan\n\n1. Count")
-		}
-		id, asked = ask("@@plan")
-		wantEqual(t, "the plan", fmt.Sprint(asked.Format, ": ", asked.Text, asked.Input), "markdown: # Plan\n\n1. Count")
-		srv.answer(asked, "allow")
-		wantEqual(t, "the answer to a plan", srv.awaitReply(id), "Started.")
+	if !asks { // It has no tool of its own for that, so it has used Errand's.
+		wantAbsent(t, strings.ToLower(fmt.Sprint(offeredTools(model))), "question", "ask_user")
 	}
+	followFlowToChat(t, f, srv, chat)
+
+	if name == "opencode" {
+		wantContains(t, say("/mode plan").Reply, english.NoPlanApproval)
+		srv.awaitReply(say("@@plan").Run.ID)
+		wantAbsent(t, fmt.Sprint(offeredTools(model)), "plan")
+		return
+	}
+	chat.Say(userAlice, "/mode plan")
+	turn := func(prompt string) (id string) {
+		count := len(runJSON[client.Page[client.Run]](f, 0, "runs", "--limit", "100").Items) + 1
+		chat.Say(userAlice, prompt)
+		return srv.awaitRuns(count)[count-1]
+	}
+	switch name {
+	case "claude":
+		srv.awaitReply(turn("@@read"))
+		writeClaudesPlan(t, lastRequest("@@read"))
+	case "gemini":
+		wantEqual(t, "the answer to a draft", srv.awaitReply(turn("@@draft")), "Drafted.")
+	}
+	for _, answer := range []string{"deny", "allow"} { // After a denial, the agent is still planning.
+		id = turn("@@plan")
+		asked = srv.awaitQuestion(id, 1)
+		wantEqual(t, "the plan", strings.TrimSpace(fmt.Sprint(asked.Format, ": ", asked.Text, asked.Input)), "markdown: "+planText)
+		srv.answer(asked, answer)
+		reply := srv.awaitReply(id)
+		srv.awaitDelivered(id)
+		if name == "claude" && answer == "deny" {
+			wantEqual(t, "the answer to a denial", reply, english.PlanDenied)
+			srv.awaitReply(turn("Think again.")) // The scripted model calls no tool in a request that has a tool's result.
+		}
+	}
+	wantContains(t, srv.awaitReply(id), "Started.")
+	wantEqual(t, "how often the chat shows the plans", len(bubblesWith(chat.Bubbles(userAlice), "Count the words")), 2)
+	chat.Say(userAlice, "/status")
+	wantAbsent(t, bubblesWith(chat.awaitText(userAlice, "Session 1"), "Session 1")[0].Text, "Mode: plan")
+	id = turn("@@commit")
+	srv.awaitReply(id)
+	wantContains(t, srv.traceText(id, trace.Permission), "git commit")
+}
+
+// planFixture makes the model put up the plan in the way that an agent expects.
+func planFixture(name string) realagent.Fixture {
+	if name == "codex" {
+		return realagent.Fixture{Prompt: "@@plan", Answer: "Here it is.\n\n<proposed_plan>\n" + planText + "\n</proposed_plan>"}
+	}
+	arguments := map[string]string{"plan": planText}
+	if name == "gemini" {
+		arguments = map[string]string{"plan_filename": "plan.md"}
+	}
+	return realagent.Fixture{Prompt: "@@plan", Answer: "Started.", Calls: map[string]string{"ExitPlanMode": `{}`, "exit_plan_mode": toJSON(arguments)}}
+}
+
+// followFlowToChat starts a flow that has no chat. Its agent's request must go to the chat that the flow has asked.
+func followFlowToChat(t *testing.T, f *fixture, srv *server, chat chatPlatform) {
+	chat.Say(userAlice, "/whoami") // A bot cannot write first.
+	id := srv.startDraft(`steps: [{id: q, ask: Where, schema: {enum: [here, there]}, to: chat/` + userAlice + `}, {id: a, agent: bot, prompt: "@@touch"}]`)
+	chat.Click(userAlice, userAlice, chat.awaitBubble(userAlice, hasButtons), "here")
+	request := chat.awaitBubble(userAlice, func(b channeltest.Bubble) bool { return hasButtons(b) && strings.Contains(b.Text, "touch followed") })
+	wantEqual(t, "how often "+request.Text+" has the command", strings.Count(request.Text, "touch followed"), 1)
+	wantEqual(t, "questions in the inbox", len(runJSON[client.Page[client.Question]](f, 0, "questions").Items), 1)
+	chat.Click(userAlice, userAlice, request, english.Allow)
+	wantEqual(t, "the flow's output", srv.awaitReply(id), "Touched.")
+	wantEqual(t, "the file", f.exists("work/followed"), true)
+	chat.awaitBubble(userAlice, func(b channeltest.Bubble) bool { return b.ID == request.ID && !hasButtons(b) })
+}
+
+// offeredTools lists the tools of all requests so far.
+func offeredTools(model *realagent.Model) (tools []string) {
+	for _, request := range model.Requests() {
+		tools = append(tools, request.Tools...)
+	}
+	return tools
 }
 
 // writeClaudesPlan writes the file from which Claude Code takes a plan. It names that file to the model, at random.
-func writeClaudesPlan(t *testing.T, request, plan string) {
+func writeClaudesPlan(t *testing.T, request string) {
 	path := regexp.MustCompile(`/[\w./-]+/plans/[\w-]+\.md`).FindString(request)
 	if path == "" {
 		t.Fatal("the request does not name the plan's file")
 	}
 	check(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	check(t, os.WriteFile(path, []byte(plan), 0o600))
+	check(t, os.WriteFile(path, []byte(planText), 0o600))
 }
 
 func lastToolResult(model *realagent.Model) (text string) {

@@ -124,6 +124,8 @@ var chinese = Phrases{
 	ForAdmins:        "（询问更少，仅限管理员）",
 	ModeForAdmins:    "只有管理员可以选择 %s，因为智能体在该模式下可能不经询问就执行操作。",
 	ModeAsksLess:     "⚠️ 智能体现在可能不经询问就执行操作，但仅限于管理员的消息。",
+	PlanDenied:       "计划未获批准。请说明需要修改的地方。",
+	NoPlanApproval:   "此智能体不会请你批准它的计划。要让它开始执行，请发送 `/mode reset`。",
 	AgentCommands:    "%s 自己的命令：",
 	NoSessions:       "这个对话还没有会话。你的第一条消息和每次 `/new` 之后都会开始一个会话。",
 	CurrentSession:   "当前",

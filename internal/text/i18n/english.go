@@ -124,6 +124,8 @@ var english = Phrases{
 	ForAdmins:        "(asks less; for admins)",
 	ModeForAdmins:    "Only an admin can pick %s, because the agent may then act without asking.",
 	ModeAsksLess:     "⚠️ The agent may now act without asking, but only on an admin's messages.",
+	PlanDenied:       "The plan is not approved. Say what should change.",
+	NoPlanApproval:   "This agent does not ask you to approve its plan. Send `/mode reset` when it should start.",
 	AgentCommands:    "The commands of %s:",
 	NoSessions:       "This conversation has no session yet. One begins with your first message, and after each `/new`.",
 	CurrentSession:   "current",

@@ -133,6 +133,8 @@ type Phrases struct {
 	ForAdmins        string // follows a mode
 	ModeForAdmins    string // mode
 	ModeAsksLess     string
+	PlanDenied       string
+	NoPlanApproval   string
 	AgentCommands    string // agent
 	NoSessions       string
 	CurrentSession   string
