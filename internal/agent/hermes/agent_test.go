@@ -53,16 +53,25 @@ func TestConformance(t *testing.T) {
 	}
 }
 
-func TestATurnsModelAndInstructionsAreSent(t *testing.T) {
+func TestATurnsSettingsAndInstructionsAreSent(t *testing.T) {
 	t.Parallel()
 	for _, api := range everyAPI {
 		server := hermestest.Start(t, hermestest.Options{Script: func(r hermestest.Request) hermestest.Reply {
-			return hermestest.Reply{Chunks: []string{r.Model + ": " + r.Instructions}}
+			return hermestest.Reply{Chunks: []string{r.Model + " " + r.Effort + ": " + r.Instructions}}
 		}})
-		turn := agent.Turn{Prompt: "hi", Instructions: "Be brief.", Settings: setting.Values{Model: "other"}}
-		if host, err := runTurn(t.Context(), t, newAgent(t, remote(server.URL, api)), turn); err != nil || host.Text() != "other: Be brief." {
+		turn := agent.Turn{Prompt: "hi", Instructions: "Be brief.", Settings: setting.Values{Model: "other", Effort: "high"}}
+		a, want := newAgent(t, remote(server.URL, api)), "other : Be brief."
+		if names, _ := a.Adjustable(); slices.Contains(names, setting.Effort) != (api == hermes.Runs) {
+			t.Errorf("%s offers %v", api, names)
+		} else if api == hermes.Runs {
+			want = "other high: Be brief."
+		}
+		if host, err := runTurn(t.Context(), t, a, turn); err != nil || host.Text() != want {
 			t.Errorf("%s: %q, %v", api, host.Text(), err)
 		}
+		turn.Settings.Effort = "hihg"
+		_, err := runTurn(t.Context(), t, a, turn)
+		agenttest.WantError(t, err, agent.ErrNotStarted, `no effort "hihg"`)
 	}
 }
 

@@ -39,6 +39,11 @@ type runRequest struct {
 	Instructions string `json:"instructions,omitempty"`
 	// History is required by releases that do not load a session's history. The other releases accept it too.
 	History []openai.Message `json:"conversation_history,omitempty"`
+	Options modelOptions     `json:"model_options,omitzero"`
+}
+
+type modelOptions struct {
+	Effort string `json:"reasoning_effort"`
 }
 
 // A runStatus is the current state of a run. The last event of a run's stream has the same fields.
@@ -65,7 +70,8 @@ func (r *run) execute(ctx context.Context, req openai.Request, session string) e
 	var accepted struct {
 		ID string `json:"run_id"`
 	}
-	if err := r.api.Post(ctx, "/runs", runRequest{req.Prompt, req.Model, session, req.System, openai.Messages(req.History)}, &accepted, r.host); err != nil {
+	request := runRequest{req.Prompt, req.Model, session, req.System, openai.Messages(req.History), modelOptions{req.Effort}}
+	if err := r.api.Post(ctx, "/runs", request, &accepted, r.host); err != nil {
 		return err
 	}
 	if r.id = accepted.ID; r.id == "" {

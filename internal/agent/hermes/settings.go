@@ -2,9 +2,11 @@ package hermes
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -32,7 +34,9 @@ type Settings struct {
 	Key config.Secret `yaml:"key"`
 	// Model overrides the profile's model.
 	Model string `yaml:"model"`
-	API   string `yaml:"api" oneof:"auto runs responses chat"`
+	// Effort overrides the profile's reasoning effort. Only a run takes it.
+	Effort string `yaml:"effort"`
+	API    string `yaml:"api" oneof:"auto runs responses chat"`
 	// Command is the hermes program, which is used to start a gateway.
 	Command config.Command `yaml:"command"`
 	// Repair allows changing a local Hermes's .env, and starting its gateway.
@@ -64,12 +68,28 @@ func (s *Settings) Check(fault func(key, problem string)) {
 	if strings.ContainsFunc(string(s.Key), unicode.IsControl) {
 		fault("key", "holds a line break or another control character; copy the key again")
 	}
+	if err := checkEffort(s.Effort); err != nil {
+		fault("effort", err.Error())
+	} else if s.Effort != "" && !s.mayUseRuns() {
+		fault("effort", "needs api: auto or runs")
+	}
 	if s.StartTimeout <= 0 {
 		fault("start_timeout", "must be above zero, such as 90s")
 	}
 	if s.IdleTimeout <= 0 {
 		fault("idle_timeout", "must be above zero, such as 5m")
 	}
+}
+
+func (s *Settings) mayUseRuns() bool { return s.API == Auto || s.API == Runs }
+
+// checkEffort refuses a level that Hermes would ignore. The last two are known only to its newer releases.
+func checkEffort(effort string) error {
+	levels := []string{"none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra"}
+	if effort == "" || slices.Contains(levels, strings.ToLower(effort)) {
+		return nil
+	}
+	return fmt.Errorf("it has no effort %q; choose one of %s", effort, strings.Join(levels, ", "))
 }
 
 func isProfileName(name string) bool {

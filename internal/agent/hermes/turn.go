@@ -28,7 +28,11 @@ func (a *Agent) Adjustable() ([]setting.Name, setting.Values) {
 	if a.bridge != nil {
 		return nil, setting.Values{}
 	}
-	return []setting.Name{setting.Model}, setting.Values{Model: a.settings.Model}
+	names := []setting.Name{setting.Model}
+	if a.settings.mayUseRuns() {
+		names = append(names, setting.Effort)
+	}
+	return names, setting.Values{Model: a.settings.Model, Effort: a.settings.Effort}
 }
 
 // send chooses the API for a turn, and runs the turn with it.
@@ -43,11 +47,18 @@ func (a *Agent) send(ctx context.Context, conn *connection, turn agent.Turn, hos
 	if err != nil {
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
+	if req.Effort != "" && (dialect != Runs || !conn.features.has("model_options")) {
+		host.Observe(agent.Note("this Hermes takes no effort over " + dialect + ", so its profile's applies"))
+		req.Effort = ""
+	}
 	if dialect == Runs {
 		return newRun(api, conn, host).execute(ctx, req, turn.Session)
 	}
 	if conn.api == Runs {
 		host.Observe(agent.Note("a run takes no images, so this turn is played over " + dialect + ", without approvals"))
+	}
+	if turn.Settings.Model != "" {
+		host.Observe(agent.Note("over " + dialect + ", Hermes uses the chosen model only if it has a route of that name, or direct_model_requests"))
 	}
 	req.Model = cmp.Or(req.Model, conn.model)
 	if dialect == Responses {
@@ -60,7 +71,10 @@ func (a *Agent) send(ctx context.Context, conn *connection, turn agent.Turn, hos
 // and a remote one gets their text in the prompt. Images are sent as content if the API supports that.
 func (a *Agent) buildRequest(conn *connection, turn agent.Turn) (req openai.Request, dialect string, err error) {
 	req = openai.Request{Model: cmp.Or(turn.Settings.Model, a.settings.Model), System: turn.Instructions, History: turn.History, Prompt: turn.Prompt}
-	dialect = conn.api
+	req.Effort, dialect = cmp.Or(turn.Settings.Effort, a.settings.Effort), conn.api
+	if err := checkEffort(req.Effort); err != nil {
+		return req, "", agent.Mark(err, agent.ErrBadSetting)
+	}
 	var content, onDisk []agent.File
 	for _, file := range turn.Files {
 		if conn.local && (dialect == Runs || !openai.IsImage(file)) {

@@ -33,6 +33,8 @@ type reasoningOptions struct {
 
 type inputMessage struct {
 	Message
+	// Type is optional for OpenAI, but llama.cpp needs it in an assistant's message.
+	Type  string `json:"type"`
 	Phase string `json:"phase,omitempty"`
 }
 
@@ -49,7 +51,7 @@ func (c *Client) Respond(ctx context.Context, req Request, host agent.Host) (id 
 	// A model that labels its messages expects the labels back. A history holds only final answers.
 	sentPhase := false
 	for _, message := range responsesInput(req) {
-		item := inputMessage{Message: message}
+		item := inputMessage{Message: message, Type: "message"}
 		if message.Role == "assistant" && !c.noPhase.Load() {
 			item.Phase, sentPhase = "final_answer", true
 		}

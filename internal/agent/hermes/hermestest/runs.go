@@ -34,10 +34,13 @@ func (s *Server) handleSubmit(w http.ResponseWriter, r *http.Request) {
 		Model, Instructions string
 		Session             string                  `json:"session_id"`
 		History             []openaitest.RawMessage `json:"conversation_history"`
+		Options             struct {
+			Effort string `json:"reasoning_effort"`
+		} `json:"model_options"`
 	}
 	decodeErr := openaitest.Decode(r, &body)
 	request, err := readTurn("runs", body.Model, append(body.History, openaitest.RawMessage{Role: "user", Content: body.Input}))
-	request.Instructions = body.Instructions
+	request.Instructions, request.Effort = body.Instructions, body.Options.Effort
 	if request.Images != nil {
 		err = errors.New("a run would drop the images")
 	}

@@ -46,7 +46,7 @@ func Echo(request Request) Reply { return Reply{Chunks: []string{request.Prompt}
 // A Request is a turn that the server accepted.
 type Request struct {
 	// API is runs, responses or chat.
-	API, Prompt, Model, Instructions string
+	API, Prompt, Model, Effort, Instructions string
 	// Earlier are the prompts that Hermes would have shown its model before this one.
 	Earlier []string
 	Images  []string
@@ -123,7 +123,7 @@ func newServer(life context.Context, errorf func(string, ...any), o Options) *Se
 	if o.Release == Old {
 		return s
 	}
-	features := object{"responses_streaming": true, "run_submission": true, "run_status": true, "run_events_sse": true, "run_stop": true}
+	features := object{"responses_streaming": true, "run_submission": true, "run_status": true, "run_events_sse": true, "run_stop": true, "model_options": true}
 	if o.Release == Newer {
 		features["runs_idempotency"] = object{"supported": true}
 	}

@@ -33,6 +33,7 @@ type responsesBody struct {
 type RawMessage struct {
 	Role    string          `json:"role"`
 	Content json.RawMessage `json:"content"`
+	Type    string          `json:"type"`
 	Phase   string          `json:"phase"`
 }
 
@@ -84,6 +85,8 @@ func ReadMessages(raw []RawMessage, responses bool) (messages []Message, images 
 		switch {
 		case err != nil:
 			return nil, nil, err
+		case message.Type != "" && !responses, responses && message.Role == "assistant" && message.Type != "message":
+			return nil, nil, errors.New("only a response's messages have a type, and an assistant's must have one")
 		case message.Phase != "" && (!responses || message.Role != "assistant"):
 			return nil, nil, errors.New("only an assistant's message in a response has a phase")
 		case i == 0 && message.Role == "system":

@@ -35,6 +35,12 @@ func Gitea(t testing.TB) string {
 	return installedPath(t, "gitea", "bin", "gitea")
 }
 
+// LlamaServer returns the path of llama.cpp's server.
+func LlamaServer(t testing.TB) string {
+	t.Helper()
+	return installedPath(t, "llama", "bin", "llama-server")
+}
+
 // Shared returns the absolute path of the folder named shared beside the checkout.
 func Shared(t testing.TB) string {
 	t.Helper()
