@@ -226,6 +226,7 @@ func (c *components) onRunEnd(r run.Run) {
 	c.metrics.RecordRun(r)
 	c.schedules.OnRunEnd(r)
 	c.tools.OnRunEnd(r)
+	c.chat.OnRunEnd(r)
 	if c.traces != nil {
 		c.traces.OnRunEnd(r)
 	}

@@ -36,6 +36,9 @@ type Limits struct {
 	// person opens it.
 	FoldsQuotes bool
 
+	// SharedMenu means that a MenuSetter has one menu for all people and chats.
+	SharedMenu bool
+
 	// KeyTTL is how long the platform remembers a Post's Key, counted from the first attempt. Within that
 	// time a retry shows no second copy. It is zero if the platform has no keys. KeyedFiles means that this
 	// also applies to a Post with a File.

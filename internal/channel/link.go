@@ -86,6 +86,7 @@ func (l *Link) Start(ctx context.Context, receiver Receiver) (stop func()) {
 
 // Run calls Listen, and reconnects after each failure, until ctx is done or Listen returns a FatalError.
 func (l *Link) Run(ctx context.Context, receiver Receiver) {
+	defer l.keepMenus(ctx, receiver)()
 	for backoff := initialBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		err := Guard(l.log, func() error { return l.Listen(ctx, linkInbox{receiver, l}) })
 		if uptime := l.markDisconnected(err); uptime >= stableAfter {

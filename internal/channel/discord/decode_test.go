@@ -47,7 +47,7 @@ func FuzzEvent(f *testing.F) {
 		inbox := &collector{}
 		l := &listener{Channel: c, inbox: inbox}
 		events := []frame{{Type: "MESSAGE_CREATE", Seq: 1, Data: []byte(data)}, {Type: "INTERACTION_CREATE", Seq: 2, Data: []byte(data)}}
-		if err := l.handleEvents(t.Context(), events, func(*click) {}); err != nil || l.bookmark.Session.Seq != 2 {
+		if err := l.handleEvents(t.Context(), events, func(*interaction) {}); err != nil || l.bookmark.Session.Seq != 2 {
 			t.Fatalf("the listener stuck at %d: %v", l.bookmark.Session.Seq, err)
 		}
 		for _, m := range inbox.messages {

@@ -51,7 +51,7 @@ func botIDFromToken(token string) snowflake {
 	return parseSnowflake(string(digits))
 }
 
-// A Channel is one Discord bot. It implements channel.Channel, Streamer, Fetcher and Prober.
+// A Channel is one Discord bot. It implements channel.Channel, Streamer, Fetcher, Prober and MenuSetter.
 type Channel struct {
 	botID   snowflake
 	intents intents
@@ -92,6 +92,7 @@ var limits = channel.Limits{
 	SilentEdits:        true,
 	Buttons:            channel.ButtonsInline,
 	EditsSent:          true,
+	SharedMenu:         true,
 	MaxFile:            10 << 20,
 	KeyTTL:             2 * time.Minute, // Discord keeps a nonce for "a few minutes"
 	KeyedFiles:         true,
@@ -112,11 +113,7 @@ func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 	if err := c.api.call(ctx, http.MethodGet, "/users/@me", nil, &me); err != nil {
 		return "", err
 	}
-	var application struct {
-		Flags    int64  `json:"flags"`
-		Endpoint string `json:"interactions_endpoint_url"`
-	}
-	switch err := c.api.call(ctx, http.MethodGet, "/oauth2/applications/@me", nil, &application); {
+	switch application, err := c.application(ctx); {
 	case err != nil:
 		return "", err
 	case application.Endpoint != "":
@@ -125,4 +122,16 @@ func (c *Channel) Probe(ctx context.Context) (confirmed string, err error) {
 		return "", errors.New("the bot may not read message content; " + contentAdvice)
 	}
 	return "the token is accepted, for @" + me.Name, nil
+}
+
+// An application is what a bot belongs to. The id of an old one differs from its bot's.
+type application struct {
+	ID       snowflake `json:"id"`
+	Flags    int64     `json:"flags"`
+	Endpoint string    `json:"interactions_endpoint_url"`
+}
+
+func (c *Channel) application(ctx context.Context) (a application, err error) {
+	err = c.api.call(ctx, http.MethodGet, "/oauth2/applications/@me", nil, &a)
+	return a, err
 }

@@ -106,7 +106,7 @@ func (l *listener) runConnection(ctx context.Context, connect func(context.Conte
 				break
 			}
 			if err = l.prepareSession(ctx, first); err == nil {
-				err = l.handleEvents(ctx, socket.Batch(first, conn.events), func(clicked *click) { l.acknowledgeClick(ctx, conn, clicked) })
+				err = l.handleEvents(ctx, socket.Batch(first, conn.events), func(i *interaction) { l.acknowledge(ctx, conn, i) })
 			}
 			if saveDue == nil {
 				saveDue = time.After(saveDelay)
@@ -146,9 +146,9 @@ func (l *listener) prepareSession(ctx context.Context, first frame) error {
 	return l.catchUp(ctx)
 }
 
-// handleEvents stores the messages and clicks in events. Only then does it acknowledge the clicks and advance
+// handleEvents stores the messages and interactions in events. Only then does it acknowledge the latter and advance
 // the bookmark.
-func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge func(*click)) error {
+func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge func(*interaction)) error {
 	var b batch
 	seq := l.bookmark.Session.Seq
 	for _, event := range events {
@@ -162,8 +162,8 @@ func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge
 	if err := l.store(ctx, &b); err != nil {
 		return err
 	}
-	for _, clicked := range b.clicks {
-		acknowledge(clicked)
+	for _, i := range b.interactions {
+		acknowledge(i)
 	}
 	l.bookmark.Session.Seq = seq
 	if b.hasNewChannel {
@@ -176,7 +176,7 @@ func (l *listener) handleEvents(ctx context.Context, events []frame, acknowledge
 type batch struct {
 	inbound       []channel.Message
 	handled       []*message
-	clicks        []*click
+	interactions  []*interaction
 	hasNewChannel bool
 	isHistory     bool
 }
@@ -202,7 +202,7 @@ func (l *listener) addEvent(ctx context.Context, b *batch, event frame) error {
 			return l.addEdit(ctx, b, m)
 		}
 	case "INTERACTION_CREATE":
-		return l.addClick(ctx, b, event.Data)
+		return l.addInteraction(ctx, b, event.Data)
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ func TestPanicEndsOnlyTheConnection(t *testing.T) {
 	t.Parallel()
 	for trigger, send := range map[string]func(*fixture){
 		"malformed frame": func(f *fixture) { f.Inject("[") },
-		"a click is stored": func(f *fixture) {
+		"a command is stored": func(f *fixture) {
 			f.Dispatch("INTERACTION_CREATE", `{"id":"1","type":3,"token":"unknown","channel_id":"2","user":{"id":"3"},"data":{"custom_id":"click"}}`)
 			f.wantReceived("click")
 		},

@@ -44,7 +44,7 @@ func isValidToken(token string) bool {
 	return err == nil && secret != "" && !strings.ContainsFunc(secret, func(r rune) bool { return !markdown.IsWordChar(r) && r != '-' })
 }
 
-// A Channel is one Telegram bot. It implements channel.Channel, Streamer, Fetcher and Prober.
+// A Channel is one Telegram bot. It implements channel.Channel, Streamer, Fetcher, Prober and MenuSetter.
 type Channel struct {
 	botID string
 	api   api

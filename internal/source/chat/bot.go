@@ -27,6 +27,7 @@ type Bot struct {
 	log           *slog.Logger
 	memory        channel.MemoryValues
 	pastes        pastes
+	staleMenus    *staleMenus
 
 	strangers, ignored, storeFailures noticeLimiter
 }
@@ -110,6 +111,15 @@ func (b *Bot) handle(m channel.Message) error {
 	req.origin.Heard, req.hold = b.deps.Redactor.String(m.Heard), b.pasteHold(m)
 	if to.Group {
 		req.origin.Speaker = speaker(rights.Principal, b.deps.Redactor.String(m.SenderName))
+	}
+
+	if isKnown {
+		defer b.checkMenu(req.origin)
+	}
+	if cmd == nil {
+		if m.Text, err = req.fromMenu(m.Text); err != nil {
+			return err
+		}
 	}
 
 	var result Result

@@ -37,7 +37,10 @@ func (a codingAgent) Run(ctx context.Context, turn agent.Turn, host agent.Host) 
 				setting.Model: {{ID: "big", Name: "Big 5"}, {ID: "small", Name: "[Small](https://example.com)"}},
 				setting.Mode:  {{ID: "default"}, {ID: "plan"}, {ID: "yolo"}},
 			},
-			Commands: []agent.OwnCommand{{Name: "compact", Help: "Make room"}, {Name: "logout"}, {Name: "status", Help: "Hidden"}},
+			Commands: []agent.OwnCommand{
+				{Name: "compact", Help: "Make room"}, {Name: "Code-Review"}, {Name: "code:review"}, {Name: "a-b"}, {Name: "a_b"}, {Name: "压缩"},
+				{Name: "logout"}, {Name: "status", Help: "Hidden"},
+			},
 		})
 	}
 	host.Observe(agent.ContextUsed{Tokens: 50_000, Size: 200_000})

@@ -71,7 +71,7 @@ func New(deps Deps) *Service { return &Service{deps: deps} }
 
 // NewBot returns the receiver for one channel's messages. Pass it to Configure before it listens.
 func (s *Service) NewBot(name string, adapter channel.Channel, log *slog.Logger) *Bot {
-	return &Bot{service: s, deps: &s.deps, name: name, account: adapter.Account(), channel: adapter, log: log}
+	return &Bot{service: s, deps: &s.deps, name: name, account: adapter.Account(), channel: adapter, log: log, staleMenus: newStaleMenus()}
 }
 
 // Configure applies a config. bots has one entry for each of its channels.

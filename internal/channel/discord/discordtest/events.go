@@ -87,7 +87,7 @@ func (s *Server) Repeat(p channeltest.Post) {
 	s.publishMessage("MESSAGE_CREATE", s.messages[p.ID])
 }
 
-type click struct {
+type interaction struct {
 	ID        string       `json:"id"`
 	Type      int          `json:"type"`
 	Token     string       `json:"token"`
@@ -97,10 +97,12 @@ type click struct {
 	User      *user        `json:"user,omitempty"`
 	Member    *member      `json:"member,omitempty"`
 	Data      struct {
-		CustomID string `json:"custom_id"`
-		Type     int    `json:"component_type"`
+		CustomID string        `json:"custom_id,omitempty"`
+		Type     int           `json:"component_type,omitempty"`
+		Name     string        `json:"name,omitempty"`
+		Options  []optionValue `json:"options,omitempty"`
 	} `json:"data"`
-	Message *message `json:"message"`
+	Message *message `json:"message,omitempty"`
 
 	at       time.Time
 	answered bool
@@ -118,21 +120,26 @@ func (s *Server) Click(from, _ string, bubble channeltest.Bubble, label string) 
 	if i < 0 {
 		panic(fmt.Sprintf("discordtest: %s has no button %q", bubble, label))
 	}
-	m, clicker := s.messages[bubble.ID], person(from)
-	clicked := &click{ID: s.newID(), Type: 3, GuildID: m.channel.GuildID, ChannelID: m.ChannelID, Channel: m.channel, Message: m, at: time.Now()}
-	clicked.Token, clicked.Data.CustomID, clicked.Data.Type = "click-token-"+clicked.ID, bubble.Buttons[i].Value, 2
-	if clicked.GuildID == "" {
-		clicked.User = &clicker
+	clicked := &interaction{Type: 3, Message: s.messages[bubble.ID]}
+	clicked.Data.CustomID, clicked.Data.Type = bubble.Buttons[i].Value, 2
+	s.interact(from, clicked.Message.channel, clicked)
+}
+
+func (s *Server) interact(from string, in *chatChannel, i *interaction) {
+	i.ID, i.GuildID, i.ChannelID, i.Channel, i.at = s.newID(), in.GuildID, in.ID, in, time.Now()
+	i.Token = "click-token-" + i.ID
+	if i.GuildID == "" {
+		i.User = new(person(from))
 	} else {
-		clicked.Member = &member{clicker}
+		i.Member = &member{person(from)}
 	}
-	s.clicks[clicked.ID] = clicked
+	s.clicks[i.ID] = i
 	if !s.options.HasInteractionsURL {
-		s.dispatch("INTERACTION_CREATE", 0, func(*session) any { return clicked })
+		s.dispatch("INTERACTION_CREATE", 0, func(*session) any { return i })
 	}
 }
 
-// AcknowledgedClicks returns how many clicks the bot acknowledged in time.
+// AcknowledgedClicks returns how many clicks and commands the bot acknowledged in time.
 func (s *Server) AcknowledgedClicks() (n int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -147,13 +154,16 @@ func (s *Server) AcknowledgedClicks() (n int) {
 func (s *Server) answerClick(e request) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var params struct{ Type int }
+	var params struct {
+		Type int
+		Data struct{ Content string }
+	}
 	switch clicked := s.clicks[e.PathValue("id")]; {
 	case clicked == nil || clicked.Token != e.PathValue("token") || time.Since(clicked.at) > clickTimeout:
 		return fail(http.StatusNotFound, 10062, "Unknown interaction")
 	case clicked.answered:
 		return fail(http.StatusBadRequest, 40060, "Interaction has already been acknowledged.")
-	case !e.decode(&params) || params.Type != 6:
+	case !e.decode(&params), clicked.Type == 3 && params.Type != 6, clicked.Type == 2 && (params.Type != 4 || params.Data.Content == ""):
 		return invalidForm
 	default:
 		clicked.answered = true

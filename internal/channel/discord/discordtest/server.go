@@ -58,9 +58,11 @@ type Server struct {
 	messages map[string]*message
 	nonces   map[string]*message
 	files    map[string]*file
-	clicks   map[string]*click
+	clicks   map[string]*interaction
 	sessions map[string]*session
 	starts   []time.Time
+	commands []Command
+	creates  []time.Time   // of commands
 	dropped  chan struct{} // closed and replaced by Drop
 }
 
@@ -82,7 +84,7 @@ func New() *Server {
 	s := &Server{
 		Recorder: channeltest.NewRecorder(), routes: http.NewServeMux(), lastID: 100_000_000_000_000_000,
 		channels: map[string]*chatChannel{}, directs: map[string]*chatChannel{}, messages: map[string]*message{}, nonces: map[string]*message{},
-		files: map[string]*file{}, clicks: map[string]*click{}, sessions: map[string]*session{}, dropped: make(chan struct{}),
+		files: map[string]*file{}, clicks: map[string]*interaction{}, sessions: map[string]*session{}, dropped: make(chan struct{}),
 	}
 	s.findOrAddChannel(groupID, "")
 	for pattern, handle := range map[string]func(request) response{
@@ -98,6 +100,7 @@ func New() *Server {
 		"PATCH /api/v10/channels/{room}/messages/{message}":  s.withChannel(s.writeMessage),
 		"DELETE /api/v10/channels/{room}/messages/{message}": s.withChannel(s.writeMessage),
 		"POST /api/v10/interactions/{id}/{token}/callback":   s.answerClick,
+		"PUT /api/v10/applications/{application}/commands":   s.overwriteCommands,
 		"/": func(request) response { return fail(http.StatusNotFound, 0, "404: Not Found") },
 	} {
 		s.routes.Handle(pattern, s.endpoint(handle))
@@ -195,9 +198,11 @@ func (s *Server) getApplication(request) response {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var application struct {
+		ID       string `json:"id"`
 		Flags    int    `json:"flags"`
 		Endpoint string `json:"interactions_endpoint_url,omitempty"`
 	}
+	application.ID = applicationID
 	if !s.options.NoContentIntent {
 		application.Flags = 1 << 19
 	}

@@ -49,6 +49,8 @@ type Server struct {
 	lastPoll   time.Time
 	webhook    bool
 	files      map[string]storedFile // by id
+	menus      map[commandScope][]string
+	lastMenu   time.Time
 	// clicks maps each callback query's id to whether it has been answered.
 	clicks map[string]bool
 	// Each of these channels is closed and replaced when its event happens.
@@ -67,7 +69,7 @@ type chat struct {
 func New() *Server {
 	return &Server{
 		Recorder: channeltest.NewRecorder(), chats: map[string]*chat{}, nextUpdate: 500_000,
-		files: map[string]storedFile{}, clicks: map[string]bool{},
+		files: map[string]storedFile{}, clicks: map[string]bool{}, menus: map[commandScope][]string{},
 		arrived: make(chan struct{}), polled: make(chan struct{}), dropped: make(chan struct{}),
 	}
 }
@@ -141,6 +143,8 @@ func (s *Server) call(method string, e request) response {
 		return s.getUpdates(e)
 	case "getFile":
 		return s.getFile(e.FileID)
+	case "setMyCommands":
+		return s.setCommands(e.params)
 	case "deleteMessage":
 		e.isDelete = true
 		return s.handleMessage(e, true)

@@ -19,6 +19,9 @@ type params struct {
 	FileID  string `json:"file_id"`
 	QueryID string `json:"callback_query_id"`
 
+	Commands []botCommand `json:"commands"`
+	Scope    commandScope `json:"scope"`
+
 	ChatID    json.Number `json:"chat_id"`
 	MessageID json.Number `json:"message_id"`
 	ThreadID  json.Number `json:"message_thread_id"`
