@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"errand/internal/client"
-	"errand/internal/config"
 	"errand/internal/config/cron"
 )
 
@@ -33,7 +32,7 @@ func scheduleCommand(in *invocation) *cobra.Command {
 			return printAll(in, c.Schedules(ctx), "No schedules. `errand schedule add` makes one.", header, scheduleRow)
 		}),
 	},
-		addScheduleCommand(in),
+		addScheduleCommand(in), editScheduleCommand(in),
 		change("pause NAME", "Stop a schedule's ticks", (*client.Client).PauseSchedule),
 		change("resume NAME", "Let a schedule go on from now", (*client.Client).ResumeSchedule),
 		&cobra.Command{
@@ -86,49 +85,6 @@ func (in *invocation) reportSchedule(c *connection, s client.Schedule, err error
 			fmt.Fprintln(in.progress, "Schedules run while `errand serve` does.")
 		}
 	})
-}
-
-func addScheduleCommand(in *invocation) *cobra.Command {
-	command := &cobra.Command{
-		Use: "add NAME --cron EXPR|--every SPAN|--at TIME [PROMPT]", Short: "Store a schedule", Args: cobra.MinimumNArgs(1),
-		Example: "  errand schedule add digest --cron '0 9 * * 1-5' --zone Asia/Shanghai --to work/zhangsan \"Summarise yesterday's commits.\"\n" +
-			"  errand schedule add nightly --every 24h --flow review --input branch=main",
-	}
-	var r client.ScheduleRequest
-	flags := command.Flags()
-	flags.StringVar(&r.Cron, "cron", "", "a crontab `EXPR`, or a shortcut such as @daily")
-	flags.StringVar(&r.Every, "every", "", "a `SPAN`, such as 90s or 2h")
-	flags.StringVar(&r.At, "at", "", "one `TIME`, such as '2027-01-04 09:00'")
-	flags.StringVar(&r.Zone, "zone", "", "a `ZONE`, such as Europe/Berlin (default: the config's, or this machine's)")
-	flags.StringVar(&r.Agent, "agent", "", "the agent's `NAME` (default: the only one besides echo)")
-	flags.StringVar(&r.Flow, "flow", "", "a published flow's `NAME`, instead of a prompt")
-	pairs := flags.StringArray("input", nil, "one `KEY=VALUE` of the flow's input")
-	flags.StringVar(&r.To, "to", "", "the `CHANNEL/CHAT` that gets the answer")
-	flags.StringVar(&r.Missed, "missed", "", "`WHICH` ticks run after downtime: once (default), skip or all")
-	flags.StringVar(&r.Grace, "grace", "", "the `SPAN` after which a tick is too late to run")
-	flags.StringVar(&r.Overlap, "overlap", "", "`WHAT` a tick does while the last run is at work: skip (default), queue or allow")
-	flags.StringVar(&r.Session, "session", "", "`WHICH` session each run gets: fresh (default) or keep")
-	onlyIf := flags.String("only-if", "", "a `COMMAND` that runs first, and skips the run by exiting with 1")
-	flags.StringVar(&r.IdleTimeout, "idle-timeout", "", "the `SPAN` of silence that ends a turn (default 10m)")
-	flags.StringVar(&r.Project, "project", "", "the `NAME` of the project that the prompt works on")
-	flags.BoolVar(&r.MaySchedule, "may-schedule", false, "let its agent's tools add schedules")
-	command.MarkFlagsOneRequired("cron", "every", "at")
-	command.MarkFlagsMutuallyExclusive("cron", "every", "at")
-	command.RunE = in.withConnection(func(ctx context.Context, c *connection, args []string) (err error) {
-		r.Name = args[0]
-		if r.Prompt, err = readText(args[1:]); err != nil {
-			return err
-		}
-		if r.Input, err = parseInputs(*pairs); err != nil {
-			return err
-		}
-		if r.OnlyIf, err = config.SplitCommand(*onlyIf); err != nil {
-			return usagef("--only-if %v", err)
-		}
-		s, err := c.AddSchedule(ctx, r)
-		return in.reportSchedule(c, s, err)
-	})
-	return command
 }
 
 func historyCommand(in *invocation) *cobra.Command {

@@ -12,6 +12,7 @@ type Conversation struct {
 	Name     string `json:"name"`
 	InChat   bool   `json:"in_chat,omitempty" doc:"It is a chat's conversation, and its name is that chat's address."`
 	Answerer string `json:"answerer" doc:"The agent or flow that gets its next message."`
+	Project  string `json:"project,omitempty" doc:"What it works on. Absent in lists."`
 	Latest   *Run   `json:"latest,omitempty" doc:"Its latest run, as lists have runs."`
 }
 

@@ -43,6 +43,7 @@ type Schedule struct {
 	Next   []time.Time `json:"next" nullable:"false" doc:"Its next times, in its zone."`
 	Last   *Tick       `json:"last,omitempty"`
 
+	FromChat     bool `json:"from_chat,omitempty" doc:"It was made in the chat that it reports to, so its to cannot be changed."`
 	PausedItself bool `json:"paused_itself,omitempty" doc:"Errand paused it, and no person has paused or resumed it since."`
 }
 
@@ -63,9 +64,19 @@ func (c *Client) Schedules(ctx context.Context) iter.Seq2[Schedule, error] {
 	return listAll[Schedule](ctx, c, "/api/schedules")
 }
 
+// Schedule returns one schedule.
+func (c *Client) Schedule(ctx context.Context, name string) (Schedule, error) {
+	return call[Schedule](ctx, c, http.MethodGet, schedulePath(name, ""), nil)
+}
+
 // AddSchedule stores a schedule.
 func (c *Client) AddSchedule(ctx context.Context, request ScheduleRequest) (Schedule, error) {
 	return call[Schedule](ctx, c, http.MethodPost, "/api/schedules", request)
+}
+
+// EditSchedule replaces the definition of the stored schedule that the request names.
+func (c *Client) EditSchedule(ctx context.Context, request ScheduleRequest) (Schedule, error) {
+	return call[Schedule](ctx, c, http.MethodPut, schedulePath(request.Name, ""), request)
 }
 
 // PauseSchedule stops a schedule from starting runs.

@@ -26,6 +26,8 @@ type ScheduleDefinition struct {
 	Spec *config.Schedule `json:"spec,omitempty"`
 	// Timing is stored to detect changes. It is empty once the schedule is removed from the config.
 	Timing string `json:"timing,omitempty"`
+	// Revision changes with each edit of Spec, so that another node cannot store the older one again.
+	Revision string `json:"revision,omitempty"`
 	// Owner and OwnerName are the Sender and the Name of its runs' origin.
 	Owner     string           `json:"owner,omitempty"`
 	OwnerName string           `json:"person,omitempty"`

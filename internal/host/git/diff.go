@@ -22,7 +22,8 @@ type Diff struct {
 
 // A FileChange counts the changed lines of one file. A binary file has none.
 type FileChange struct {
-	Path           string
+	// OldPath is empty unless the file was renamed.
+	Path, OldPath  string
 	Added, Deleted int
 	IsBinary       bool
 }
@@ -58,24 +59,25 @@ func (r Repo) Diff(ctx context.Context, from, to string, maxPatch int) (Diff, er
 
 // readCounts reads the output of --numstat, up to the empty record that ends it.
 func (d *Diff) readCounts(from *bufio.Reader) {
-	next := func() string {
-		record, _ := from.ReadString(0) // the exit code tells of an early end
-		return strings.TrimSuffix(record, "\x00")
-	}
 	for {
-		fields := strings.SplitN(next(), "\t", 3)
+		fields := strings.SplitN(readRecord(from), "\t", 3)
 		if len(fields) < 3 {
 			return
 		}
 		file := FileChange{Path: fields[2], IsBinary: fields[0] == "-"}
 		if file.Path == "" { // a rename, followed by the old and the new path
-			next()
-			file.Path = next()
+			file.OldPath, file.Path = readRecord(from), readRecord(from)
 		}
 		file.Added, _ = strconv.Atoi(fields[0])
 		file.Deleted, _ = strconv.Atoi(fields[1])
 		d.Files, d.Added, d.Deleted = append(d.Files, file), d.Added+file.Added, d.Deleted+file.Deleted
 	}
+}
+
+// readRecord reads one record of the output of -z.
+func readRecord(from *bufio.Reader) string {
+	record, _ := from.ReadString(0) // the exit code tells of an early end
+	return strings.TrimSuffix(record, "\x00")
 }
 
 // ChangedPaths returns the set of paths that differ between two trees.

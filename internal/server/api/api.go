@@ -121,6 +121,7 @@ func typedRoutes(deps *Deps) http.Handler {
 	runHandler{deps}.register(api)
 	timelineHandler{deps}.register(api)
 	checkoutHandler{deps}.register(api)
+	changesHandler{deps}.register(api)
 	questionHandler{deps}.register(api)
 	flowHandler{deps}.register(api)
 	draftHandler{deps}.register(api)

@@ -42,14 +42,13 @@ type stepParams struct {
 // passOf returns the path of the innermost pass that has a step, or else that of the step.
 func passOf(step string) string { return cmp.Or(step[:strings.LastIndexByte(step, ']')+1], step) }
 
-// eventsOfSteps returns the events of one type from the chosen steps, without their patches. They must all be about
-// one checkout.
-func (h checkoutHandler) eventsOfSteps(in *stepParams, kind trace.Type) (found []trace.Event, err error) {
-	if _, err := h.Runs.Status(in.ID); err != nil {
+// eventsOfSteps returns the events of one type from the chosen steps, without their patches.
+func (d *Deps) eventsOfSteps(in *stepParams, kind trace.Type) (found []trace.Event, err error) {
+	if _, err := d.Runs.Status(in.ID); err != nil {
 		return nil, err
 	}
 	isKnown := in.Step == ""
-	for e, err := range h.Events.After(in.ID, 0) {
+	for e, err := range d.Events.After(in.ID, 0) {
 		if err != nil {
 			return nil, err
 		}
@@ -62,10 +61,23 @@ func (h checkoutHandler) eventsOfSteps(in *stepParams, kind trace.Type) (found [
 	if !isKnown {
 		return nil, errs.Refuse(errs.ErrNotFound, "run %s has no step %q; `errand show %[1]s` lists its steps", in.ID, in.Step)
 	}
+	return found, nil
+}
+
+// eventsOfOneCheckout is like eventsOfSteps, and refuses steps that have several checkouts.
+func (h checkoutHandler) eventsOfOneCheckout(in *stepParams, kind trace.Type) ([]trace.Event, error) {
+	found, err := h.eventsOfSteps(in, kind)
 	if i := slices.IndexFunc(found, func(e trace.Event) bool { return e.ID != found[0].ID }); i >= 0 {
 		return nil, errs.Refuse(errs.ErrInvalid, "run %s has several checkouts; name a step or a pass, such as %s", in.ID, passOf(found[i].Step))
 	}
-	return found, nil
+	return found, err
+}
+
+// statesOf returns the states of a checkout before the first of some diff events, and after the last.
+func statesOf(events []trace.Event) (from, to string) {
+	from, _, _ = strings.Cut(events[0].Input, "..")
+	_, to, _ = strings.Cut(events[len(events)-1].Input, "..")
+	return from, to
 }
 
 type diffResponse struct {
@@ -75,18 +87,17 @@ type diffResponse struct {
 
 // diff joins the changes of a run's steps into one patch.
 func (h checkoutHandler) diff(ctx context.Context, in *stepParams) (*diffResponse, error) {
-	events, err := h.eventsOfSteps(in, trace.Diff)
+	events, err := h.eventsOfOneCheckout(in, trace.Diff)
 	var patch strings.Builder
 	if err == nil && len(events) > 0 {
-		from, _, _ := strings.Cut(events[0].Input, "..")
-		_, to, _ := strings.Cut(events[len(events)-1].Input, "..")
+		from, to := statesOf(events)
 		err = h.Checkouts.WritePatch(ctx, events[0].ID, from, to, &patch)
 	}
 	return &diffResponse{diffType, []byte(h.Redactor.String(patch.String()))}, err
 }
 
 func (h checkoutHandler) open(ctx context.Context, in *stepParams) (*response[client.OpenedCheckout], error) {
-	events, err := h.eventsOfSteps(in, trace.Checkout)
+	events, err := h.eventsOfOneCheckout(in, trace.Checkout)
 	if err != nil {
 		return nil, err
 	} else if len(events) == 0 {

@@ -41,6 +41,15 @@ func conversationName(of identity.Person, key string) (name string) {
 	return name
 }
 
+// conversationOf is the reverse of findConversation, for a run. The name is empty if the person cannot open it.
+func (d *Deps) conversationOf(p identity.Principal, origin run.Origin) (name string, conversation chat.Conversation, err error) {
+	conversation.Key = cmp.Or(origin.Conversation, origin.StartedIn)
+	if name = conversationName(p.Person, conversation.Key); name == "" {
+		name, conversation.Chat, err = d.Chat.FindAddress(p, conversation.Key)
+	}
+	return name, conversation, err
+}
+
 type conversationHandler struct{ *Deps }
 
 func (h conversationHandler) register(api huma.API) {
@@ -76,13 +85,10 @@ func (h conversationHandler) list(ctx context.Context, in *PageParams) (*pageRes
 }
 
 // describe returns the conversation of a run. Its name is empty if the person cannot open it.
-func (h conversationHandler) describe(by identity.Principal, latest run.Run) (_ client.Conversation, err error) {
-	conversation := chat.Conversation{Key: cmp.Or(latest.Origin.Conversation, latest.Origin.StartedIn)}
-	name := conversationName(by.Person, conversation.Key)
+func (h conversationHandler) describe(by identity.Principal, latest run.Run) (client.Conversation, error) {
+	name, conversation, err := h.conversationOf(by, latest.Origin)
 	if name == "" {
-		if name, conversation.Chat, err = h.Chat.FindAddress(by, conversation.Key); name == "" {
-			return client.Conversation{}, err
-		}
+		return client.Conversation{}, err
 	}
 	target, err := h.Chat.Target(by, conversation)
 	return client.Conversation{Name: name, InChat: conversation.Chat != nil, Answerer: target.Name(), Latest: new(h.toRun(latest))}, err
@@ -93,8 +99,10 @@ func (h conversationHandler) get(ctx context.Context, in *ConversationParam) (*r
 	if err != nil {
 		return nil, err
 	}
-	target, err := h.Chat.Target(auth.Principal(ctx), conversation)
-	return &response[client.Conversation]{client.Conversation{Name: in.Name, InChat: conversation.Chat != nil, Answerer: target.Name()}}, err
+	target, errTarget := h.Chat.Target(auth.Principal(ctx), conversation)
+	own, errCheckout := h.Chat.Checkout(auth.Principal(ctx), conversation)
+	out := client.Conversation{Name: in.Name, InChat: conversation.Chat != nil, Answerer: target.Name(), Project: own.Project}
+	return &response[client.Conversation]{out}, cmp.Or(errTarget, errCheckout)
 }
 
 func (h conversationHandler) listRuns(ctx context.Context, in *struct {

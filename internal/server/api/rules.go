@@ -29,14 +29,15 @@ var rules = map[string]rule{
 	"listSchedules": anyone, "listFlows": anyone, "listConversations": anyone,
 
 	"getRun": seeRun, "getRunFlow": seeRun, "listSteps": seeRun, "listEvents": seeRun, "followRun": seeRun, "listRunDeliveries": seeRun,
-	"getRunFile": seeRun, "getRunDiff": seeRun, "openCheckout": owners, "listCheckouts": owners, "pruneCheckouts": owners,
+	"getRunFile": seeRun, "getRunDiff": seeRun, "getRunChanges": seeRun, "openCheckout": owners, "listCheckouts": owners, "pruneCheckouts": owners,
 	"cancelRun": manageRun, "resolveRun": manageRun, "repeatRun": manageRun,
 	"getQuestion": seeQuestion, "answerQuestion": answerQuestion,
 	"getFlow": seeFlow, "listFlowVersions": seeFlow,
 
 	"startRun": members, "uploadFile": members, "say": members, "getConversation": members, "listConversationRuns": members,
-	"addSchedule": members, "getSchedule": anyone, "listTicks": anyone,
-	"removeSchedule": anyone, "pauseSchedule": anyone, "resumeSchedule": anyone, "runSchedule": anyone,
+	"getConversationChanges": members,
+	"addSchedule":            members, "getSchedule": anyone, "listTicks": anyone,
+	"editSchedule": anyone, "removeSchedule": anyone, "pauseSchedule": anyone, "resumeSchedule": anyone, "runSchedule": anyone,
 
 	"getMe": anyone, "listTokens": anyone, "createToken": anyone, "revokeToken": anyone,
 

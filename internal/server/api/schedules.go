@@ -29,6 +29,7 @@ func (h scheduleHandler) register(api huma.API) {
 	route(api, "listSchedules", http.MethodGet, "/api/schedules", "List the schedules, with their next times", h.list)
 	route(api, "addSchedule", http.MethodPost, "/api/schedules", "Store a schedule", h.add, statusCreated)
 	route(api, "getSchedule", http.MethodGet, "/api/schedules/{id}", "Get a schedule", h.handleByName(h.Scheduler.Get))
+	route(api, "editSchedule", http.MethodPut, "/api/schedules/{id}", "Replace a stored schedule's definition, and keep its history", h.edit)
 	route(api, "removeSchedule", http.MethodDelete, "/api/schedules/{id}", "Remove a stored schedule, with its history", h.remove)
 	route(api, "pauseSchedule", http.MethodPost, "/api/schedules/{id}/pause", "Stop a schedule's ticks", h.handleByName(h.Scheduler.Pause))
 	route(api, "resumeSchedule", http.MethodPost, "/api/schedules/{id}/resume", "Let a schedule go on from now", h.handleByName(h.Scheduler.Resume))
@@ -61,8 +62,9 @@ func (h scheduleHandler) respond(view schedule.View, err error) (*response[clien
 	return &response[client.Schedule]{out}, err
 }
 
-func (h scheduleHandler) add(ctx context.Context, in *struct{ Body client.ScheduleRequest }) (*response[client.Schedule], error) {
-	r, defaults := in.Body, config.DefaultSchedule()
+// toSpec converts a request, and fills in the defaults.
+func toSpec(r client.ScheduleRequest) (config.Schedule, error) {
+	defaults := config.DefaultSchedule()
 	spec := config.Schedule{
 		Cron: r.Cron, At: r.At, Zone: r.Zone, Agent: r.Agent, Prompt: r.Prompt, Flow: r.Flow, Input: r.Input, To: r.To, Project: r.Project,
 		Missed: cmp.Or(r.Missed, defaults.Missed), Overlap: cmp.Or(r.Overlap, defaults.Overlap), Session: cmp.Or(r.Session, defaults.Session),
@@ -80,8 +82,16 @@ func (h scheduleHandler) add(ctx context.Context, in *struct{ Body client.Schedu
 		}
 		var err error
 		if *field.into, err = yamlfile.ParseDuration(field.text); err != nil {
-			return nil, errs.Refuse(errs.ErrInvalid, "%s %v", field.key, err)
+			return spec, errs.Refuse(errs.ErrInvalid, "%s %v", field.key, err)
 		}
+	}
+	return spec, nil
+}
+
+func (h scheduleHandler) add(ctx context.Context, in *struct{ Body client.ScheduleRequest }) (*response[client.Schedule], error) {
+	spec, err := toSpec(in.Body)
+	if err != nil {
+		return nil, err
 	}
 	by := auth.Principal(ctx)
 	if spec.Flow == "" && spec.Project != "" {
@@ -93,7 +103,37 @@ func (h scheduleHandler) add(ctx context.Context, in *struct{ Body client.Schedu
 			return nil, err
 		}
 	}
-	return h.respond(h.Scheduler.Add(by, r.Name, spec, run.Origin{Name: by.Name}))
+	return h.respond(h.Scheduler.Add(by, in.Body.Name, spec, run.Origin{Name: by.Name}))
+}
+
+// A ScheduleEdit is a ScheduleRequest that needs no name.
+type ScheduleEdit struct {
+	Name string `json:"name,omitempty" doc:"It cannot be changed."`
+	client.ScheduleRequest
+}
+
+func (h scheduleHandler) edit(ctx context.Context, in *struct {
+	IDParam
+	Body ScheduleEdit
+},
+) (*response[client.Schedule], error) {
+	by := auth.Principal(ctx)
+	old, err := h.Scheduler.Get(by, in.ID)
+	if err != nil {
+		return nil, err
+	}
+	if in.Body.Name != "" && in.Body.Name != in.ID {
+		return nil, errs.Refuse(errs.ErrInvalid, "a schedule cannot be renamed; leave the name out, or add a new schedule")
+	}
+	spec, err := toSpec(in.Body.ScheduleRequest)
+	if err != nil {
+		return nil, err
+	}
+	// The caller has read the command with its secrets masked.
+	if slices.EqualFunc(spec.OnlyIf, old.Spec.OnlyIf, func(given, stored string) bool { return given == h.Redactor.String(stored) }) {
+		spec.OnlyIf = old.Spec.OnlyIf
+	}
+	return h.respond(h.Scheduler.Edit(by, in.ID, spec))
 }
 
 func (h scheduleHandler) remove(ctx context.Context, in *IDParam) (*struct{}, error) {
@@ -151,7 +191,10 @@ func (h scheduleHandler) toSchedule(v schedule.View) (client.Schedule, error) {
 		out.Zone = ""
 	}
 	if v.ReplyTo != nil {
-		out.To = v.ReplyTo.String()
+		out.To, out.FromChat = v.ReplyTo.String(), spec.To == ""
+	}
+	if at, err := time.Parse(time.RFC3339, spec.At); err == nil {
+		out.At = at.In(v.Zone).Format(time.RFC3339)
 	}
 	if v.Paused != "" {
 		out.Status, out.PausedItself = "paused", v.PausedItself()

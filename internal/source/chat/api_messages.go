@@ -85,6 +85,15 @@ func (s *Service) Target(by identity.Principal, conversation Conversation) (doma
 	return req.target(), nil
 }
 
+// Checkout returns the checkout that /diff, /undo, /push and /pr use in an API conversation. Its Project may be empty.
+func (s *Service) Checkout(by identity.Principal, conversation Conversation) (run.Checkout, error) {
+	req, err := s.apiRequest(by, conversation)
+	if err != nil {
+		return run.Checkout{}, err
+	}
+	return req.origin.Checkout(), nil
+}
+
 // Join puts a run that the API starts into a conversation, whose Key may be empty. A turn gets the named project, or
 // else the conversation's. In a chat's conversation, it gets that chat's agent unless it names one.
 func (s *Service) Join(submission *runner.Request, conversation Conversation, project string, isFlow bool) error {

@@ -31,18 +31,8 @@ func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule
 	if err := by.CheckStart(origin.Person()); err != nil {
 		return View{}, err
 	}
-	var problems []string
-	spec.Check(func(key, problem string) {
-		if key != "" && !strings.HasPrefix(problem, key+" ") {
-			problem = key + ": " + problem
-		}
-		problems = append(problems, problem)
-	})
-	if !config.ValidName(name) {
-		problems = append(problems, fmt.Sprintf("the name must be 1 to %d letters, digits, - and _", config.MaxNameLength))
-	}
-	if len(problems) > 0 {
-		return View{}, errs.Refuse(errs.ErrInvalid, "the schedule is not valid: %s", strings.Join(problems, "; "))
+	if err := checkSpec(name, &spec); err != nil {
+		return View{}, err
 	}
 
 	s.mu.Lock()
@@ -51,6 +41,7 @@ func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule
 		return View{}, err
 	}
 	row := domain.Schedule{Name: name, ScheduleDefinition: domain.ScheduleDefinition{Spec: &spec, Owner: origin.Sender, OwnerName: origin.Name, Warning: origin.Warning}}
+	row.Revision = s.deps.Runs.NewID()
 	if origin.ReplyTo != nil {
 		row.ReplyTo = new(*origin.ReplyTo)
 		row.ReplyTo.Reply = "" // A report is not a reply to any message.
@@ -66,22 +57,46 @@ func (s *Scheduler) Add(by identity.Principal, name string, spec config.Schedule
 	s.entries[name] = e
 	s.requeue(e, e.next())
 	s.signal()
-	s.audit(by, "schedule.add", name)
+	s.audit(by, "schedule.add", name, "")
 	return s.view(e), nil
+}
+
+// checkSpec returns one refusal with all problems of a schedule's name and definition.
+func checkSpec(name string, spec *config.Schedule) error {
+	var problems []string
+	spec.Check(func(key, problem string) {
+		if key != "" && !strings.HasPrefix(problem, key+" ") {
+			problem = key + ": " + problem
+		}
+		problems = append(problems, problem)
+	})
+	if !config.ValidName(name) {
+		problems = append(problems, fmt.Sprintf("the name must be 1 to %d letters, digits, - and _", config.MaxNameLength))
+	}
+	if len(problems) > 0 {
+		return errs.Refuse(errs.ErrInvalid, "the schedule is not valid: %s", strings.Join(problems, "; "))
+	}
+	return nil
 }
 
 func nameTaken(name string) error {
 	return errs.Refuse(errs.ErrConflict, "there is already a schedule named %s", name)
 }
 
-// validateNew checks a new entry. It also pins the agent, the project and a one-off time against later config changes.
 func (s *Scheduler) validateNew(e *entry, by identity.Principal) error {
 	switch {
 	case s.entries[e.Name] != nil:
 		return nameTaken(e.Name)
 	case len(s.entries) >= MaxStored:
 		return errs.Refuse(errs.ErrBusy, "there are %d schedules, which is the limit; remove some", MaxStored)
-	case e.next().IsZero():
+	}
+	return s.validate(e, by)
+}
+
+// validate checks an entry that is not paused, for its person. It also pins the agent, the project and a one-off
+// time against later config changes.
+func (s *Scheduler) validate(e *entry, by identity.Principal) error {
+	if e.next().IsZero() {
 		return errs.Refuse(errs.ErrInvalid, "%s is in the past", e.timing.At.In(e.timing.Zone).Format(time.RFC3339))
 	}
 	if e.ReplyTo != nil || !by.Can(identity.Administer) {
@@ -110,7 +125,7 @@ func (s *Scheduler) checkSenderLimits(e *entry, by identity.Principal) error {
 	}
 	count := 0
 	for _, other := range s.entries {
-		if (other.ReplyTo != nil || other.OwnerName != "") && by.Is(other.owner()) && !other.finished() {
+		if other.Name != e.Name && (other.ReplyTo != nil || other.OwnerName != "") && by.Is(other.owner()) && !other.finished() {
 			count++
 		}
 	}

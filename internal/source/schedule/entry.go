@@ -114,9 +114,14 @@ func (s *Scheduler) requeue(e *entry, at time.Time) {
 
 func (e *entry) owner() identity.Person { return e.work().Of }
 
+// origin has the fields that say whose schedule it is.
+func (e *entry) origin() run.Origin {
+	return run.Origin{Sender: e.Owner, Name: e.OwnerName, ReplyTo: e.ReplyTo}
+}
+
 // work has no Channel, because a channel's admins do not manage schedules.
 func (e *entry) work() identity.Work {
-	return identity.Work{Of: run.Origin{Sender: e.Owner, Name: e.OwnerName, ReplyTo: e.ReplyTo}.Person(), Group: e.ReplyTo.GroupKey()}
+	return identity.Work{Of: e.origin().Person(), Group: e.ReplyTo.GroupKey()}
 }
 
 // finished reports whether an entry has no more scheduled times. A paused entry is not finished.

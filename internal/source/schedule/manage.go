@@ -94,14 +94,14 @@ func (s *Scheduler) withManagedEntry(by identity.Principal, name string, change 
 func (s *Scheduler) changeEntry(by identity.Principal, action, name string, change func(*entry) error) (View, error) {
 	view, err := s.withManagedEntry(by, name, change)
 	if err == nil {
-		s.audit(by, action, name)
+		s.audit(by, action, name, "")
 	}
 	return view, err
 }
 
 // audit only logs a failure, because the change has been stored.
-func (s *Scheduler) audit(by identity.Principal, action, name string) {
-	if err := s.deps.Audit.Add(by.String(), action, name, ""); err != nil {
+func (s *Scheduler) audit(by identity.Principal, action, name, detail string) {
+	if err := s.deps.Audit.Add(by.String(), action, name, detail); err != nil {
 		s.deps.Log.Error("a change is missing from the audit log", "action", action, "schedule", name, "by", by.String(), "error", err)
 	}
 }

@@ -316,6 +316,15 @@ func testScheduleIsAddedOnce(t *testing.T, s *DB) {
 	paused.Paused = "why"
 	must(t, s.Schedules.Save([]domain.Schedule{paused}))
 	assertEqual(t, "paused", mustGet(s.Schedules.List())[0].Paused, "why")
+
+	edited := of("ann")
+	edited.Spec.Prompt, edited.Revision = "new", "second"
+	must(t, s.Schedules.Replace(edited, "", true))
+	assertErrorIs(t, s.Schedules.Replace(of("ann"), "", false), errs.ErrConflict)
+	assertErrorIs(t, s.Schedules.Save([]domain.Schedule{paused}), errs.ErrConflict)
+	stored := mustGet(s.Schedules.List())[0]
+	assertEqual(t, "after an edit", stored.Spec.Prompt+" "+stored.Paused, "new why")
+
 	must(t, s.Schedules.Remove("daily"))
 	assertErrorIs(t, s.Schedules.Save([]domain.Schedule{paused}), errs.ErrNotFound)
 	assertEqual(t, "schedules after a late pause", countRows(t, s, "schedules"), 0)

@@ -30,8 +30,7 @@ func scheduleArgs(s domain.Schedule) []any {
 // former config schedule with that name.
 func (s Schedules) Add(schedule domain.Schedule) (added bool, err error) {
 	return writeValue(s.conn, func(t *tx) (bool, error) {
-		t.lock("schedule " + schedule.Name)
-		old, err := orZero(scanJSON[domain.ScheduleDefinition](queryRow(t, `SELECT definition FROM schedules WHERE name = $1`, schedule.Name)))
+		old, err := t.lockSchedule(schedule.Name)
 		if err != nil || old.Spec != nil {
 			return false, err
 		}
@@ -41,16 +40,52 @@ func (s Schedules) Add(schedule domain.Schedule) (added bool, err error) {
 	})
 }
 
-// Save stores schedules, with any messages about them. It returns errs.ErrNotFound if one that has a Spec has been removed.
+// lockSchedule returns a schedule's stored definition, which is zero if there is none.
+func (t *tx) lockSchedule(name string) (domain.ScheduleDefinition, error) {
+	t.lock("schedule " + name)
+	return orZero(scanJSON[domain.ScheduleDefinition](queryRow(t, `SELECT definition FROM schedules WHERE name = $1`, name)))
+}
+
+// checkRevision locks a schedule that has a Spec, and returns a refusal if it has been removed or edited.
+func (t *tx) checkRevision(name, revision string) error {
+	switch stored, err := t.lockSchedule(name); {
+	case err != nil:
+		return err
+	case stored.Spec == nil:
+		return errs.Refuse(errs.ErrNotFound, "schedule %s has just been removed", name)
+	case stored.Revision != revision:
+		return errs.Refuse(errs.ErrConflict, "schedule %s has just been changed; try again", name)
+	}
+	return nil
+}
+
+// Replace stores a schedule's new definition, if the stored one has the given revision. Its pause and its ticks stay.
+func (s Schedules) Replace(schedule domain.Schedule, revision string, dropSessions bool) error {
+	return s.write(func(t *tx) error {
+		if err := t.checkRevision(schedule.Name, revision); err != nil {
+			return err
+		}
+		// Another node may just have resumed the schedule, and the times before that must stay left out.
+		t.exec(`UPDATE schedules SET since = CASE WHEN since > $2 THEN since ELSE $2 END, anchor = $3, definition = $4 WHERE name = $1`,
+			schedule.Name, micros(schedule.Since), micros(schedule.Anchor), toJSON(schedule.ScheduleDefinition))
+		if dropSessions {
+			t.deleteScheduleSessions(schedule.Name)
+		}
+		t.announce(ScheduleChanged, schedule.Name)
+		return nil
+	})
+}
+
+// Save stores schedules, with any messages about them. It refuses one with a Spec that has been removed or edited since.
 func (s Schedules) Save(schedules []domain.Schedule, messages ...run.Message) error {
 	return s.write(func(t *tx) error {
 		for _, schedule := range schedules {
-			if schedule.Spec == nil {
-				t.exec(upsertSchedule, scheduleArgs(schedule)...)
-			} else {
-				t.expect(errs.Refuse(errs.ErrNotFound, "schedule %s has just been removed", schedule.Name),
-					`UPDATE schedules SET since = $2, anchor = $3, paused = $4, definition = $5 WHERE name = $1`, scheduleArgs(schedule)...)
+			if schedule.Spec != nil {
+				if err := t.checkRevision(schedule.Name, schedule.Revision); err != nil {
+					return err
+				}
 			}
+			t.exec(upsertSchedule, scheduleArgs(schedule)...)
 			t.announce(ScheduleChanged, schedule.Name)
 		}
 		t.putMessages(messages)
@@ -73,12 +108,17 @@ func (s Schedules) Remove(name string) error {
 }
 
 func (t *tx) removeSchedule(name string) {
+	t.lock("schedule " + name)
 	t.exec(`DELETE FROM ticks WHERE schedule = $1`, name)
+	t.deleteScheduleSessions(name)
+	t.exec(`DELETE FROM schedules WHERE name = $1`, name)
+	t.announce(ScheduleChanged, name)
+}
+
+func (t *tx) deleteScheduleSessions(name string) {
 	conversation := domain.ScheduleConversation(name)
 	t.deleteSessions(conversation)
 	t.exec(`DELETE FROM controls WHERE key >= $1 AND key < $2`, conversation+"/", conversation+"0")
-	t.exec(`DELETE FROM schedules WHERE name = $1`, name)
-	t.announce(ScheduleChanged, name)
 }
 
 // RecordTick is a TxOp that stores the tick which starts its run.

@@ -90,6 +90,10 @@ func testAnyNodeServesAnyCall(t *testing.T, database string) {
 		started, err := other.api.RunSchedule(ctx, name)
 		check(t, err)
 		wantEqual(t, "the schedule's run", n.awaitReply(started.ID), name)
+		other.fixture.run(0, "--config", other.name+".yaml", "schedule", "edit", name, "--every", "1s", "edited")
+		var ticks []client.Tick
+		pollUntil(t, "the edit has a tick", func() bool { ticks = n.ticks(name); return len(ticks) > 1 })
+		wantEqual(t, "the answer after the edit", n.awaitReply(ticks[len(ticks)-2].Run), "edited")
 		check(t, other.api.RemoveSchedule(ctx, name))
 		wantProblem(t, n.request("GET", "/api/schedules/"+name, ""), http.StatusNotFound, "no schedule")
 	}

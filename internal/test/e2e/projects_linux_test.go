@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -140,6 +141,18 @@ func TestWorkThatNamedNoProjectGetsTheDefaultOne(t *testing.T) {
 		r, err := srv.api.RunSchedule(t.Context(), name)
 		check(t, err)
 		wantEqual(t, "the project of schedule "+name, srv.awaitSettled(r.ID).Project, project)
+	}
+}
+
+func TestAScheduleKeepsItsProjectUnlessAnEditNamesOne(t *testing.T) {
+	t.Parallel()
+	ann := newRepository(t, shellAgent+"people: {ann: {}}\nproject: shop\nprojects: {shop: {repo: .}}\n").serve().actAs("ann")
+	const nightly = `"every": "9h", "agent": "bot", "prompt": "ls"`
+	ann.create("POST /api/schedules", `{"name": "nightly", `+nightly+`}`)
+	for _, edit := range [][2]string{{"", "shop"}, {"none", ""}, {"", ""}, {"shop", "shop"}} {
+		var edited client.Schedule
+		check(t, json.Unmarshal([]byte(ann.want(http.StatusOK, "PUT /api/schedules/nightly", fmt.Sprintf(`{"project": %q, %s}`, edit[0], nightly))), &edited))
+		wantEqual(t, "the project after an edit with "+edit[0], edited.Project, edit[1])
 	}
 }
 

@@ -90,7 +90,7 @@ func (p *plantedThings) routeProbes(routes []string) (probes []probe) {
 		"runs": p.runs, "questions": p.questions, "schedules": slices.Concat(p.schedules, p.removedSchedules), "tokens": p.tokens,
 		"deliveries": p.deliveries, "flows": {"payroll", "payroll@1"}, "models": {"hidden", "payroll"}, "people": {"ann", "bob"},
 		"{id}":          {"hidden", "payroll", "payroll@1"}, // for /a2a/NAME
-		"conversations": {"main", "person%2Fbob%2Fapi%2Fmain", "..%2F..%2Fbob%2Fapi%2Fmain"},
+		"conversations": {"main", "person%2Fbob%2Fapi%2Fmain", "..%2F..%2Fbob%2Fapi%2Fmain", "chat%2F" + userBob},
 	}
 	for _, route := range routes {
 		body := thingPattern.ReplaceAllString(cmp.Or(routeCases[route].body, undocumentedCases[route].body), "x")

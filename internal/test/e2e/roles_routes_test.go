@@ -54,6 +54,7 @@ var routeCases = map[string]routeCase{
 	"GET /api/runs/{id}/events":     {"{run}", "", readRun},
 	"GET /api/runs/{id}/deliveries": {"{run}", "", readRun},
 	"GET /api/runs/{id}/diff":       {"{run}", "", readRun},
+	"GET /api/runs/{id}/changes":    {"{run}", "", readRun},
 	"POST /api/runs/{id}/open":      {"{run}", "", forOwners(404)}, // The run has no checkout.
 	"GET /api/checkouts":            {statuses: forOwners(200)},
 	"POST /api/checkouts/prune":     {statuses: forOwners(200)},
@@ -68,6 +69,7 @@ var routeCases = map[string]routeCase{
 	"GET /api/conversations":                {statuses: forEveryone(200)},
 	"GET /api/conversations/{id}":           {"main", "", forMembers(200)},
 	"GET /api/conversations/{id}/runs":      {"main", "", forMembers(200)},
+	"GET /api/conversations/{id}/changes":   {"main", "", forMembers(200)},
 	"POST /api/conversations/{id}/messages": {"main", `{"text": "/status"}`, forMembers(200)},
 	"POST /api/files":                       {"", "content", forMembers(201)},
 
@@ -83,6 +85,7 @@ var routeCases = map[string]routeCase{
 	"GET /api/schedules":              {statuses: forEveryone(200)},
 	"POST /api/schedules":             {"", `{"name": "{name}", "every": "9h", "agent": "model", "prompt": "hi"}`, forMembers(201)},
 	"GET /api/schedules/{id}":         {"{schedule}", "", useSchedule},
+	"PUT /api/schedules/{id}":         {"{schedule}", `{"every": "8h", "agent": "model", "prompt": "changed"}`, useSchedule},
 	"GET /api/schedules/{id}/ticks":   {"{schedule}", "", useSchedule},
 	"POST /api/schedules/{id}/pause":  {"{schedule}", "", useSchedule},
 	"POST /api/schedules/{id}/resume": {"{schedule}", "", useSchedule},

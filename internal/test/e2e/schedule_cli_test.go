@@ -32,6 +32,19 @@ func TestScheduleCommandsWithNoServer(t *testing.T) {
 	stdout, _ = f.run(0, "schedule", "history", "digest")
 	wantContains(t, stdout, "succeeded", "by hand")
 
+	edited := runJSON[client.Schedule](f, 0, "schedule", "edit", "digest", "--every", "2h", "--only-if", "test "+token)
+	wantEqual(t, "the edit", strings.Join([]string{edited.Cron, edited.Every, edited.Zone, edited.IdleTimeout, edited.Prompt, edited.Last.Outcome}, "|"), "|2h|America/New_York|0s|hello there|succeeded")
+	edited = runJSON[client.Schedule](f, 0, "schedule", "edit", "digest", "--zone", "", "good", "morning")
+	wantEqual(t, "the second edit", edited.Every+" "+edited.Zone+" "+edited.Prompt, "2h Asia/Shanghai good morning")
+	f.write("greet.yaml", "steps: [{id: a, set: '{{ input.a }}{{ input.b }}'}]")
+	f.run(0, "flow", "publish", "greet.yaml")
+	f.run(0, "schedule", "edit", "digest", "--flow", "greet", "--input", "a=x", "--input", "b=y")
+	f.run(0, "schedule", "edit", "digest", "--input", "b=z")
+	stdout, _ = f.run(0, "schedule", "run", "digest")
+	wantContains(t, stdout, "xz")
+	stdout, _ = f.run(0, "audit")
+	wantContains(t, stdout, " prompt, zone\n", " input.b\n") // The masked only_if has not replaced the real one.
+
 	for _, refused := range []struct {
 		code       int
 		args, text string
@@ -42,6 +55,9 @@ func TestScheduleCommandsWithNoServer(t *testing.T) {
 		{2, "add new --at 2020-01-01T09:00 x", "2020-01-01T09:00:00+08:00 is in the past"},
 		{2, "add new --every 1h --to nowhere/ann x", `no channel "nowhere"`},
 		{1, "add new --every 1h --flow review", "errand flow publish"},
+		{2, "edit digest", "give a new prompt, or a flag"},
+		{2, "edit digest --cron often", "the schedule is not valid"},
+		{1, "edit past --every 1h", "is in errand.yaml; change it there"},
 		{1, "remove past", "is in errand.yaml"},
 		{2, "next @often", "@daily"},
 	} {
@@ -94,4 +110,5 @@ func TestSchedulesOfARunningServer(t *testing.T) {
 	second := runJSON[client.Page[client.Tick]](f, 0, "schedule", "history", "greet", "--limit", "1", "--before", first.Next)
 	wantEqual(t, "seconds between the pages", first.Items[0].At.Sub(second.Items[0].At).Seconds(), 1)
 	wantProblem(t, srv.request(http.MethodPost, "/api/schedules", `{"name": "x", "every": "1h", "cron": "@daily", "prompt": "x"}`), 422, "keep one")
+	wantProblem(t, srv.request(http.MethodPut, "/api/schedules/greet", `{"name": "x", "every": "1h", "prompt": "x"}`), 422, "cannot be renamed")
 }
