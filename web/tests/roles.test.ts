@@ -32,7 +32,7 @@ async function say(page: Page, text: string) {
 test("a member chats until their budget is used up, and sees what it cost", async (t) => {
   const { page, server } = await openAs(t, "ann");
   assert.match(await page.getByRole("group", { name: "Signed in as" }).innerText(), /^Ann Lee\s+Member$/);
-  assert.deepEqual(await pages(page).allInnerTexts(), ["Home", "Chat", "Inbox", "Runs", "Flows", "Schedules", "Usage"]);
+  assert.deepEqual(await pages(page).allInnerTexts(), ["Home", "Chat", "Inbox", "Runs", "Flows", "Schedules", "Usage", "Access"]);
   await page.getByRole("link", { name: "Chat with coder" }).waitFor();
   await checkAccessibility(page);
 
@@ -64,7 +64,7 @@ test("a member chats until their budget is used up, and sees what it cost", asyn
 });
 
 test("a member runs a flow, answers it and schedules it, and is told which pages are for owners", async (t) => {
-  const { page, server } = await openAs(t, "ann");
+  const { page, server, expectError } = await openAs(t, "ann");
   await server.call("POST", "/api/flows", { file: "paint.yaml", source: "steps: [{id: colour, ask: Which colour?, schema: {enum: [red, green]}}]" });
   await startFlow(server, "secret", "steps: [{id: gate, approve: The owner's own question}]");
 
@@ -88,6 +88,15 @@ test("a member runs a flow, answers it and schedules it, and is told which pages
   await page.getByLabel("Send the result to").selectOption("team/ann");
   await checkAccessibility(page);
   await page.getByRole("button", { name: "Add", exact: true }).click();
+  await page.getByRole("button", { name: "Edit" }).click();
+  await page.getByRole("tab", { name: "At an interval" }).click();
+  await page.getByLabel("Interval", { exact: true }).fill("5s");
+  expectError(/422/);
+  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByRole("alert").getByText("at most once a minute").waitFor();
+  await page.getByLabel("Interval", { exact: true }).fill("2h");
+  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByText("Every 2h").waitFor();
   await page.getByRole("button", { name: "Run now" }).click();
   await page.getByRole("button", { name: "Cancel run" }).click();
   await page.getByRole("button", { name: "Run again" }).waitFor();
@@ -101,7 +110,7 @@ test("a member runs a flow, answers it and schedules it, and is told which pages
 
 test("a viewer reads runs and their cost, and can change nothing", async (t) => {
   const { page, server, chat } = await openAs(t, "vic");
-  assert.deepEqual(await pages(page).allInnerTexts(), ["Home", "Runs", "Usage"]);
+  assert.deepEqual(await pages(page).allInnerTexts(), ["Home", "Runs", "Usage", "Access"]);
   await checkAccessibility(page);
   for (const agent of ["coder", "echo"]) await waitUntilSettled(server, (await server.call<Run>("POST", "/api/runs", { agent, prompt: `hello ${agent}` })).id);
   await chat.say(server, "ann", "deploy it");

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { checkAccessibility, open } from "./harness/index.ts";
+import { list } from "./harness/runs.ts";
 
 test("a schedule is added, paused, run and removed", async (t) => {
   const { page, server, expectError } = await open(t, { browser: { timezoneId: "Asia/Shanghai" } });
@@ -21,7 +22,7 @@ test("a schedule is added, paused, run and removed", async (t) => {
   await form.getByLabel("Cron expression").fill("30 9 29 2 *");
   await page.keyboard.press("Enter");
   const next = page.getByRole("region", { name: "Next times" });
-  assert.match(await next.locator("time").first().innerText(), /^29 Feb \d{4}, 09:30:00$/);
+  assert.match(await next.locator("time").first().innerText(), /^[A-Z][a-z]{2}, 29 Feb \d{4}, 09:30:00$/);
 
   await page.getByRole("button", { name: "Pause" }).click();
   await next.getByText("None are planned.").waitFor();
@@ -40,4 +41,46 @@ test("a schedule is added, paused, run and removed", async (t) => {
   await page.getByRole("button", { name: "Remove yearly" }).click();
   await form.getByRole("button", { name: "Remove" }).click();
   await page.getByText("No schedules yet").waitFor();
+});
+
+test("a schedule is changed, and keeps its history and the keys that the form lacks", async (t) => {
+  const config = "schedules: {fixed: {every: 9h, prompt: hello}}\n";
+  const { page, server, expectError } = await open(t, { config, browser: { timezoneId: "America/Los_Angeles" } });
+  const kept = { grace: "1h", only_if: ["true"], idle_timeout: "0s", may_schedule: true };
+  await server.call("POST", "/api/schedules", { name: "digest", cron: "0 9 * * MON", zone: "Asia/Shanghai", agent: "echo", prompt: "the old text", ...kept });
+  await server.call("POST", "/api/schedules/digest/run");
+  await page.goto("/schedules/digest");
+  const next = page.getByRole("region", { name: "Next times" });
+  await next.getByText(/^Mon, .* 09:00:00$/).first().waitFor(); // It is Sunday in the browser's zone.
+
+  const form = page.getByRole("dialog", { name: "Edit digest" });
+  await page.getByRole("button", { name: "Edit" }).click();
+  await form.getByLabel("Prompt").fill("the new text");
+  await form.getByLabel("Cron expression").fill("30 25 * * FRI");
+  expectError(/422/);
+  await page.keyboard.press("Enter");
+  await form.getByRole("alert").getByText("25").waitFor();
+  await checkAccessibility(page);
+  await page.reload();
+  assert.equal(await form.getByLabel("Prompt").inputValue(), "the new text");
+  await form.getByLabel("Cron expression").fill("30 7 * * FRI");
+  await form.getByRole("button", { name: "Save" }).dblclick();
+  await next.getByText(/^Fri, .* 07:30:00$/).first().waitFor();
+  await page.getByRole("region", { name: "Settings" }).getByText("the new text").waitFor();
+  await page.getByRole("row", { name: "Succeeded Started by hand" }).waitFor();
+  assert.partialDeepStrictEqual(await server.call("GET", "/api/schedules/digest"), { ...kept, zone: "Asia/Shanghai" });
+  const audit = await list<{ action: string; detail: string }>(server, "/api/audit");
+  assert.deepEqual(audit.filter(({ action }) => action === "schedule.edit").map(({ detail }) => detail), ["cron, prompt"]);
+
+  await page.getByRole("button", { name: "Edit" }).click();
+  await form.getByRole("tab", { name: "Once" }).click();
+  await form.getByLabel("Date and time").fill("2099-01-04T01:00");
+  await form.getByRole("button", { name: "Save" }).click();
+  await next.getByText(/^Sun, 4 Jan 2099, 01:00:00$/).waitFor();
+  await page.getByRole("button", { name: "Edit" }).click();
+  assert.equal(await form.getByLabel("Date and time").inputValue(), "2099-01-04T01:00");
+
+  await page.goto("/schedules/fixed");
+  await page.getByText("errand.yaml. Change it there").waitFor();
+  assert.equal(await page.getByRole("button", { name: "Edit" }).count(), 0);
 });

@@ -4,6 +4,7 @@ import { api, useQuery, useStatus } from "../api";
 import { connection } from "../api/session";
 import { MeContext } from "../api/useMe";
 import { StatusContext } from "../api/useStatus";
+import { useQuestionNotifications } from "../inbox/notifications";
 import { InboxContext, usePollInbox } from "../inbox/useInbox";
 import { serverLanguage } from "../lib/i18n";
 import { pathSegments, usePath, useTitle } from "../lib/router";
@@ -30,6 +31,7 @@ function AppShell() {
   const t = useStrings();
   const path = usePath();
   const inbox = usePollInbox(path === "/inbox" ? 3000 : 15_000);
+  useQuestionNotifications(inbox.questions.reload);
   const status = useQuery("status", (signal) => api.get("/api/status", { signal }), 10_000);
   const configuredLanguage = status.data?.language;
   useEffect(() => configuredLanguage && serverLanguage.set(configuredLanguage), [configuredLanguage]);

@@ -8,24 +8,28 @@ import { pathSegments, usePath } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { RunPage } from "../runs/RunPage";
 import { RunsPage } from "../runs/RunsPage";
-import { SchedulePage } from "../schedules/SchedulePage";
-import { SchedulesPage } from "../schedules/SchedulesPage";
 import { EmptyState, LinkButton, Page, Restricted } from "../ui";
 import { UsagePage } from "../usage/UsagePage";
 import { sections } from "./sections";
 import { useStrings } from "./strings";
 
 const FlowsPage = lazy(async () => ({ default: (await import("../flows")).FlowsPage }));
+const ChangesPage = lazy(async () => ({ default: (await import("../review/ChangesPage")).ChangesPage }));
+const SchedulePage = lazy(async () => ({ default: (await import("../schedules")).SchedulePage }));
+const SchedulesPage = lazy(async () => ({ default: (await import("../schedules")).SchedulesPage }));
+const AccessPage = lazy(async () => ({ default: (await import("../team")).AccessPage }));
+const TeamPage = lazy(async () => ({ default: (await import("../team")).TeamPage }));
 
 export function Routes() {
   const t = useStrings();
-  const [first = "home", id] = pathSegments(usePath());
+  const [first = "home", id, view] = pathSegments(usePath());
   const section = sections.find(({ name }) => name === first);
   if (!section) return <NotFound />;
-  return <Restricted title={t[section.name]} needs={section.needs}><Section name={section.name} id={id} /></Restricted>;
+  return <Restricted title={t[section.name]} needs={section.needs}><Section name={section.name} id={id} view={view} /></Restricted>;
 }
 
-function Section({ name, id }: { name: (typeof sections)[number]["name"]; id?: string }) {
+function Section({ name, id, view }: { name: (typeof sections)[number]["name"]; id?: string; view?: string }) {
+  if (id && view === "changes" && (name === "chat" || name === "runs")) return <ChangesPage key={`${name} ${id}`} kind={name} id={id} />;
   switch (name) {
     case "home":
       return <HomePage />;
@@ -41,6 +45,10 @@ function Section({ name, id }: { name: (typeof sections)[number]["name"]; id?: s
       return id ? <SchedulePage key={id} name={id} /> : <SchedulesPage />;
     case "usage":
       return <UsagePage />;
+    case "access":
+      return <AccessPage />;
+    case "team":
+      return <TeamPage view={id} />;
     case "agents":
       return <AgentsPage />;
     case "channels": // The paths below /channels are the platforms' callbacks, not pages.

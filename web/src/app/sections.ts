@@ -10,6 +10,8 @@ export const sections = [
   { name: "flows", icon: "flow", needs: "start" },
   { name: "schedules", icon: "clock", needs: "start" },
   { name: "usage", icon: "chart", needs: "read" },
+  { name: "access", icon: "key", needs: "read" },
+  { name: "team", icon: "person", needs: "administer" },
   { name: "agents", icon: "agent", needs: "administer" },
   { name: "channels", icon: "channel", needs: "administer" },
 ] as const satisfies { name: string; icon: IconName; needs: Right }[];

@@ -1,10 +1,10 @@
 import { useEffect, useRef, useState } from "react";
 import { api, ignoreStatus, isSettled, type Run, type Schemas, useAction, useCan, useMe, usePages, useQuery, useStatus } from "../api";
-import { useParam } from "../lib/router";
+import { href, useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Markdown } from "../markdown/Markdown";
 import { Prompt } from "../runs/Prompt";
-import { Button, EmptyState, QueryView, Select, ShowMore } from "../ui";
+import { Button, EmptyState, LinkButton, QueryView, Select, ShowMore } from "../ui";
 import { BudgetNotice, useBudgets } from "../usage/Budgets";
 import { Composer } from "./Composer";
 import { useStrings } from "./strings";
@@ -103,6 +103,7 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
       <div className="chat-budget" aria-live="polite"><BudgetNotice budgets={budgetsInForce} /></div>
       <Composer placeholder={t.placeholder(answerer)} target={{ conversation: name, agent: agentParam }} onSend={send}>
         <Select hideLabel label={common.agent} value={answerer} onChange={setAgentParam} options={[...new Set([...agents, answerer])].filter(Boolean)} />
+        {conversation.data?.project && <LinkButton variant="ghost" icon="diff" to={href("chat", name, "changes")} aria-label={common.changes}><span className="wide-only">{common.changes}</span></LinkButton>}
         <span className="grow" />
         {stoppable.length > 0 && <Button icon="stop" pending={stop.pending} onClick={stop.run}>{t.stop}</Button>}
       </Composer>

@@ -48,7 +48,7 @@ export function Turn({ initialRun, streaming, onChange }: { initialRun: Run; str
       <PendingActions run={run} entries={run.ended ? [] : entries} onChange={state.reload} />
       {succeeded && run.output !== null && <Output value={shownOutput(run)} />}
       <KeptFiles run={run} />
-      {run.changes && <p className="minor">{run.changes}</p>}
+      {run.changes && <p className="minor"><Link to={href("runs", run.id, "changes")}>{run.changes}</Link></p>}
     </div>
   );
 }

@@ -1,10 +1,11 @@
-import type { ReactNode } from "react";
-import { api, type Question, useCan, useQuery } from "../api";
-import { href, Link } from "../lib/router";
+import { type ReactNode, useEffect } from "react";
+import { api, type Question, useAction, useCan, useQuery } from "../api";
+import { href, Link, useParam } from "../lib/router";
 import { DeliveryItem } from "../runs/DeliveryItem";
 import { agentOrFlowName } from "../runs/describe";
 import { RunRow } from "../runs/RunRow";
-import { Card, EmptyState, ErrorState, Loading, Page, ShowMore } from "../ui";
+import { Button, Card, EmptyState, ErrorState, Loading, Page, ShowMore } from "../ui";
+import { questionElementId, turnNotificationsOff, turnNotificationsOn, useNotificationsOn } from "./notifications";
 import { PairingRequest } from "./PairingRequest";
 import { PausedSchedule } from "./PausedSchedule";
 import { QuestionCard } from "./QuestionCard";
@@ -22,14 +23,21 @@ export function InboxPage() {
   const error = unloaded.find((query) => query.error)?.error;
   const isEmpty = unloaded.length === 0 && count === 0 && !questions.data?.length;
 
+  // A notification links to its question.
+  const [linked] = useParam("question");
+  const hasLinked = questions.data?.some(({ id }) => id === linked);
+  useEffect(() => {
+    if (hasLinked) document.getElementById(questionElementId(linked))?.focus();
+  }, [linked, hasLinked]);
+
   function questionItem(question: Question) {
     // A member can be asked about a run that they may not open.
     const runName = runNames.get(question.run) ?? (isOwner && t.openRun);
-    return <li key={question.id}><QuestionCard question={question} about={runName && <Link to={href("runs", question.run)}>{runName}</Link>} /></li>;
+    return <li key={question.id} aria-current={question.id === linked || undefined}><QuestionCard question={question} about={runName && <Link to={href("runs", question.run)}>{runName}</Link>} /></li>;
   }
 
   return (
-    <Page title={t.inbox}>
+    <Page title={t.inbox} actions={<NotificationButton />}>
       <Section title={t.questions} more={questions.more}>
         {questions.data?.map(questionItem)}
       </Section>
@@ -49,6 +57,13 @@ export function InboxPage() {
       {isEmpty && <EmptyState icon="inbox" title={t.none}>{isOwner ? t.noneHint : t.memberHint}</EmptyState>}
     </Page>
   );
+}
+
+function NotificationButton() {
+  const t = useStrings();
+  const turnOn = useAction(turnNotificationsOn);
+  if (useNotificationsOn()) return <Button icon="bell" onClick={turnNotificationsOff}>{t.stopNotifying}</Button>;
+  return <Button icon="bell" pending={turnOn.pending} onClick={turnOn.run}>{t.notify}</Button>;
 }
 
 function Section({ title, className = "list", more, children }: { title: string; className?: string; more?: () => void; children?: ReactNode[] }) {

@@ -1,10 +1,12 @@
 import "./inbox.css";
 import type { ReactNode } from "react";
 import { api, type Question, useAction } from "../api";
+import { showInvisible } from "../lib/text";
 import { useUnsent } from "../lib/unsent";
 import { Markdown } from "../markdown/Markdown";
 import { Badge, Code, ErrorNotice, Notice, Time } from "../ui";
 import { AnswerForm, DecisionForm } from "./AnswerForms";
+import { questionElementId } from "./notifications";
 import { useStrings } from "./strings";
 import { useInbox } from "./useInbox";
 
@@ -20,7 +22,7 @@ export function QuestionCard({ question, about }: { question: Question; about?: 
     setUnsent("");
   }, { inline: true });
   return (
-    <div className="question stack" role="group" aria-label={t.kinds[kind]}>
+    <div id={questionElementId(id)} tabIndex={-1} className="question stack" role="group" aria-label={t.kinds[kind]}>
       <div className="row wrap minor">
         <Badge tone="warn" icon="question">{t.kinds[kind]}</Badge>
         <span className="grow">{about} {question.step !== "turn" && <code>{question.step}</code>}</span>
@@ -40,9 +42,6 @@ export function QuestionCard({ question, about }: { question: Question; about?: 
     </div>
   );
 }
-
-/** Escapes the characters that could hide or reorder text. */
-const showInvisible = (text: string) => text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (c) => `\\u${(c.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`);
 
 /** What a permission would allow. A plan comes with its source, because Markdown can hide text. */
 function Request({ detail, format }: { detail: string; format: Question["format"] }) {

@@ -30,9 +30,18 @@ function cacheByLocale<T>(create: (locale: string) => T): (locale: string) => T 
 }
 
 const absoluteFormatter = cacheByLocale((locale) => new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeStyle: "medium" }));
+const weekdayFormatter = cacheByLocale((locale) => {
+  return new Intl.DateTimeFormat(locale, { weekday: "short", year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", timeZone: "UTC" });
+});
 const relativeFormatter = cacheByLocale((locale) => new Intl.RelativeTimeFormat(locale, { numeric: "auto", style: "short" }));
 
 export const formatTime = (at: string, locale: string) => absoluteFormatter(locale).format(new Date(at));
+
+/** Formats an RFC 3339 time with its weekday, as a clock at its own offset shows it. Any other text stays as it is. */
+export function formatZonedTime(at: string, locale: string): string {
+  const clock = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d/.exec(at)?.[0];
+  return clock ? weekdayFormatter(locale).format(new Date(`${clock}Z`)) : at;
+}
 
 export function formatRelative(milliseconds: number, locale: string): string {
   const size = Math.abs(milliseconds);

@@ -5,7 +5,7 @@ import { href, Link, navigate, useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Output } from "../markdown/Markdown";
 import { shownOutput } from "./answer";
-import { Button, Code, DescriptionList, Duration, Loading, Page, QueryView, ShowMore, StatusBadge, Time } from "../ui";
+import { Button, Code, DescriptionList, Duration, LinkButton, Loading, Page, QueryView, ShowMore, StatusBadge, Time } from "../ui";
 import { addUp } from "../usage/amounts";
 import { Cost } from "../usage/Cost";
 import { DeliveryItem } from "./DeliveryItem";
@@ -22,6 +22,7 @@ import { useLiveRun } from "./useLiveRun";
 
 export function RunPage({ id }: { id: string }) {
   const t = useStrings();
+  const common = useCommonStrings();
   const { state, entries, eventCount, lastEventAt } = useLiveRun(id);
   const canStart = useCan("start");
   const [event, setEvent] = useParam("event");
@@ -29,6 +30,12 @@ export function RunPage({ id }: { id: string }) {
   const select = (entry?: Entry) => setEvent(entry ? String(entry.seq) : "");
   const selectStep = (path: string) => select(entries.findLast((entry) => entry.step === path && /^step\.(started|ended)/.test(entry.type)));
   const loadedRun = state.data?.run;
+  const actions = loadedRun && (
+    <>
+      {entries.some((entry) => entry.type === "diff") && <LinkButton icon="diff" to={href("runs", id, "changes")}>{common.changes}</LinkButton>}
+      {canStart && <Actions run={loadedRun} stopping={entries.some((entry) => entry.type === "run.stopping")} onChange={state.reload} />}
+    </>
+  );
 
   return (
     <Page
@@ -36,7 +43,7 @@ export function RunPage({ id }: { id: string }) {
       title={loadedRun ? agentOrFlowName(loadedRun) : t.run}
       parent={{ to: "/runs", label: t.runs }}
       badge={<span role="status">{loadedRun && <StatusBadge status={loadedRun.status} />}</span>}
-      actions={canStart && loadedRun && <Actions run={loadedRun} stopping={entries.some((entry) => entry.type === "run.stopping")} onChange={state.reload} />}
+      actions={actions}
     >
       <QueryView query={state}>
         {({ run, deliveries }) => (

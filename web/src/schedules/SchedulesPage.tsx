@@ -1,10 +1,10 @@
-import { api, usePages } from "../api";
+import { api, type Schedule, usePages } from "../api";
 import { href, Link, useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Button, EmptyState, Page, QueryView, ShowMore, StatusBadge, StatusIcon, Time } from "../ui";
-import { AddSchedule } from "./AddSchedule";
+import { ScheduleForm } from "./ScheduleForm";
 import { useStrings } from "./strings";
-import { Timing } from "./Timing";
+import { Timing, ZonedTime } from "./Timing";
 
 export function SchedulesPage() {
   const t = useStrings();
@@ -18,7 +18,7 @@ export function SchedulesPage() {
           <div className="card">
             <table className="table">
               <thead>
-                <tr><th>{t.name}</th><th className="wide-only">{t.when}</th><th>{t.next}</th><th className="wide-only">{t.last}</th><th className="end">{common.status}</th></tr>
+                <tr><th>{t.name}</th><th className="wide-only">{t.when}</th><th className="wide-only">{t.next}</th><th className="wide-only">{t.last}</th><th className="end">{common.status}</th></tr>
               </thead>
               <tbody>
                 {items.map((schedule) => (
@@ -26,9 +26,10 @@ export function SchedulesPage() {
                     <td>
                       <Link to={href("schedules", schedule.name)}><strong>{schedule.name}</strong></Link>
                       <div className="minor">{schedule.flow ?? schedule.agent}{schedule.to && ` → ${schedule.to}`}</div>
+                      <div className="narrow-only">{nextTime(schedule)}</div>
                     </td>
                     <td className="wide-only"><Timing schedule={schedule} /></td>
-                    <td>{schedule.next[0] && schedule.status === "active" ? <Time at={schedule.next[0]} /> : "–"}</td>
+                    <td className="wide-only">{nextTime(schedule) ?? "–"}</td>
                     <td className="wide-only">{schedule.last ? <span className="row"><StatusIcon status={schedule.last.outcome} /><Time at={schedule.last.at} /></span> : "–"}</td>
                     <td className="end"><StatusBadge status={schedule.status} /></td>
                   </tr>
@@ -39,7 +40,11 @@ export function SchedulesPage() {
           </div>
         )}
       </QueryView>
-      {adding && <AddSchedule onClose={() => setAdding("")} />}
+      {adding && <ScheduleForm onClose={() => setAdding("")} />}
     </Page>
   );
+}
+
+function nextTime({ next: [at], status, zone }: Schedule) {
+  return at && status === "active" ? <><ZonedTime at={at} /><div className="minor"><Time at={at} />{zone && ` · ${zone}`}</div></> : undefined;
 }

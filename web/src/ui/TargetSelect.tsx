@@ -3,7 +3,7 @@ import { useCommonStrings } from "../lib/strings";
 import { Select } from "./Field";
 
 /** The agent or the flow that handles a schedule or a binding. */
-export type Target = { agent: string; flow?: undefined } | { agent?: undefined; flow: Flow };
+export type Target = { agent: string; flow?: undefined } | { agent?: undefined; flow: Pick<Flow, "name"> };
 
 const valueOf = (target: Target) => (target.flow ? `flow:${target.flow.name}` : `agent:${target.agent}`);
 
@@ -19,6 +19,8 @@ export function TargetSelect({ label, value, onChange }: { label: string; value:
   const agents = useStatus().data?.agents ?? [];
   const flows = useQuery("flows", (signal) => fetchAll((query) => api.get("/api/flows", { query, signal }))).data ?? [];
   const targets: Target[] = [...agents.map(({ name }) => ({ agent: name })), ...flows.map((flow) => ({ flow }))];
+  // A stored schedule may have an earlier version of a flow, or an agent that is no longer on offer.
+  if (value.agent !== "" && !targets.some((target) => valueOf(target) === valueOf(value))) targets.push(value);
   const options = targets.map((target) => ({ value: valueOf(target), label: target.flow ? `${common.flow}: ${target.flow.name}` : target.agent }));
   const isEmpty = value.agent === "";
   return (

@@ -27,29 +27,31 @@ function useDescribeBudget() {
 /** Lists the budgets. It renders nothing if there are none. */
 export function BudgetList() {
   const t = useStrings();
-  const describe = useDescribeBudget();
   const { data: budgets, error } = useBudgets();
   if (!budgets?.length) return <ErrorNotice error={error} />;
   return (
     <Card flush title={t.budgets}>
       <ul className="list">
-        {budgets.map((budget) => {
-          const { name, use, resets } = describe(budget);
-          const tone = isUsedUp(budget) ? "danger" : isLow(budget) ? "warn" : "accent";
-          return (
-            <li key={`${name} ${budget.unit}`} className={`budget tone-${tone}`}>
-              <div className="row wrap">
-                <strong>{name}</strong>
-                {isLow(budget) && <Badge tone={tone}>{isUsedUp(budget) ? t.usedUp : t.low}</Badge>}
-              </div>
-              <progress aria-label={name} value={budget.used} max={budget.limit} />
-              <div className="row wrap"><span>{use}</span><span className="minor">{resets}</span></div>
-            </li>
-          );
-        })}
+        {budgets.map((budget) => <li key={[budget.kind, budget.account, budget.period, budget.unit].join()}><BudgetMeter budget={budget} /></li>)}
       </ul>
       {budgets.some(({ unit }) => unit === "usd") && <p className="card-foot minor">{t.unpriced}</p>}
     </Card>
+  );
+}
+
+export function BudgetMeter({ budget }: { budget: Budget }) {
+  const t = useStrings();
+  const { name, use, resets } = useDescribeBudget()(budget);
+  const tone = isUsedUp(budget) ? "danger" : isLow(budget) ? "warn" : "accent";
+  return (
+    <div className={`budget tone-${tone}`}>
+      <div className="row wrap">
+        <strong>{name}</strong>
+        {isLow(budget) && <Badge tone={tone}>{isUsedUp(budget) ? t.usedUp : t.low}</Badge>}
+      </div>
+      <progress aria-label={name} value={budget.used} max={budget.limit} />
+      <div className="row wrap"><span>{use}</span><span className="minor">{resets}</span></div>
+    </div>
   );
 }
 

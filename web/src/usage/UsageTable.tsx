@@ -14,7 +14,7 @@ type Grouping = "person" | "agent" | "day";
 const daysInPeriod = { day: 1, week: 7, month: 30, all: 0 };
 const periods = ["day", "week", "month", "all"] as const;
 
-function fetchUsage(period: keyof typeof daysInPeriod, byDay: boolean, signal: AbortSignal) {
+export function fetchUsage(period: keyof typeof daysInPeriod, byDay: boolean, signal: AbortSignal) {
   const since = daysInPeriod[period] ? new Date(Date.now() - daysInPeriod[period] * day).toISOString() : undefined;
   return fetchAll((query) => api.get("/api/usage", { query: { ...query, since, by_day: byDay }, signal }));
 }

@@ -3,7 +3,7 @@ import { type KeyboardEvent, useEffect, useRef, useState } from "react";
 import { api, randomKey, useAction } from "../../api";
 import { useUnsent } from "../../lib/unsent";
 import { Badge, Button, EmptyState, ErrorNotice, isComposing, Notice, TextArea } from "../../ui";
-import { Diff } from "../Diff";
+import { TextDiff } from "../TextDiff";
 import type { DraftFileState } from "../editor/useDraftFile";
 import type { EditorSession } from "../model/session.ts";
 import { LiveRun } from "../testing/LiveRun";
@@ -91,7 +91,7 @@ function Reply({ proposal, base, session, file, text }: Omit<Props, "hidden"> & 
       <ProposalSummary proposal={proposal} />
       {source && !decision && !accept.pending && (
         <>
-          <Diff label={t.change} before={base} after={source} />
+          <TextDiff label={t.change} before={base} after={source} />
           {text !== base && <Notice tone="neutral">{t.stale}</Notice>}
           <div className="row">
             <Button variant="primary" icon="check" disabled={text !== base} onClick={() => accept.run(source)}>{t.accept}</Button>

@@ -1,6 +1,6 @@
 import { useAction } from "../../api";
 import { Button, Dialog, Notice, toast } from "../../ui";
-import { Diff } from "../Diff";
+import { TextDiff } from "../TextDiff";
 import { merge } from "../model/diff.ts";
 import type { EditorSession } from "../model/session.ts";
 import { useStrings } from "./strings";
@@ -39,7 +39,7 @@ export function ConflictDialog({ theirs, file, session, mine, onCopy }: Props) {
     <Dialog title={theirs ? t.conflict : t.deleted} wide={!!theirs} onClose={file.dismiss} footer={footer}>
       <p>{theirs ? t.conflictAbout : t.deletedAbout}</p>
       {theirs && !combined && <Notice tone="warn">{t.overlap}</Notice>}
-      {theirs && <Diff label={t.theirs} before={base} after={theirs.source ?? ""} />}
+      {theirs && <TextDiff label={t.theirs} before={base} after={theirs.source ?? ""} />}
     </Dialog>
   );
 }

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { api, ApiError, asError, type Flow as Published, useQuery } from "../../api";
 import { Checkbox, FormDialog, Notice, QueryView, toast } from "../../ui";
-import { Diff } from "../Diff";
+import { TextDiff } from "../TextDiff";
 import { callersOf } from "../model/callers.ts";
 import { useStrings } from "./strings";
 import type { DraftFileState } from "./useDraftFile";
@@ -60,5 +60,5 @@ export function PublishDialog({ file, text, flowName, library, onPublished, onCl
 function DiffSincePublished({ name, text }: { name: string; text: string }) {
   const t = useStrings();
   const query = useQuery(name, (signal) => api.get("/api/flows/{id}", { path: { id: name }, signal }));
-  return <QueryView query={query}>{({ version = 0, source = "" }) => <Diff label={t.sinceVersion(version)} before={source} after={text} />}</QueryView>;
+  return <QueryView query={query}>{({ version = 0, source = "" }) => <TextDiff label={t.sinceVersion(version)} before={source} after={text} />}</QueryView>;
 }

@@ -3,7 +3,7 @@ import { useLocale } from "../../lib/i18n";
 import { useParam } from "../../lib/router";
 import { formatTime } from "../../lib/time";
 import { Button, EmptyState, QueryView, Select } from "../../ui";
-import { Diff } from "../Diff";
+import { TextDiff } from "../TextDiff";
 import { versionName } from "./catalogue";
 import { useStrings } from "./strings";
 
@@ -47,7 +47,7 @@ function Comparison({ versions, draft, onRestore }: Props & { versions: Publishe
         <Select label={t.from} options={options} value={from?.value ?? ""} onChange={setFrom} />
         <Select label={t.to} options={options} value={to?.value ?? ""} onChange={setTo} />
       </div>
-      <QueryView query={texts}>{([before = draft, after = draft]) => <Diff label={`${from?.title} → ${to?.title}`} before={before ?? ""} after={after ?? ""} />}</QueryView>
+      <QueryView query={texts}>{([before = draft, after = draft]) => <TextDiff label={`${from?.title} → ${to?.title}`} before={before ?? ""} after={after ?? ""} />}</QueryView>
       {onRestore && old && old !== draft && <div><Button icon="undo" onClick={() => onRestore(old)}>{t.restore(Number(from?.value))}</Button></div>}
     </>
   );

@@ -1,11 +1,5 @@
 import { diffArrays } from "diff";
-
-export interface DiffLine {
-  change: "same" | "added" | "removed";
-  text: string;
-  /** The line number, from 1. It refers to the old text for a removed line, and otherwise to the new text. */
-  number: number;
-}
+import type { DiffLine } from "../../diff/lines.ts";
 
 // If more lines than this have changed, the whole text is shown as replaced.
 const maxDistance = 2000;
