@@ -189,6 +189,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/conversations/{id}/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the files that /diff would show, with their lines */
+        get: operations["getConversationChanges"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/conversations/{id}/messages": {
         parameters: {
             query?: never;
@@ -657,6 +674,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{id}/changes": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the files that a run has changed, with their lines */
+        get: operations["getRunChanges"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{id}/deliveries": {
         parameters: {
             query?: never;
@@ -854,7 +888,8 @@ export interface paths {
         };
         /** Get a schedule */
         get: operations["getSchedule"];
-        put?: never;
+        /** Replace a stored schedule's definition, and keep its history */
+        put: operations["editSchedule"];
         post?: never;
         /** Remove a stored schedule, with its history */
         delete: operations["removeSchedule"];
@@ -1229,6 +1264,51 @@ export interface components {
             /** @description Also stop, or leave out, the finally steps. */
             force?: boolean;
         };
+        ChangedFile: {
+            /** Format: int64 */
+            added: number;
+            binary?: boolean;
+            /** Format: int64 */
+            deleted: number;
+            /** @description The patch from its first @@ line on. Absent if no line has changed, or past the size limit. */
+            hunks?: string;
+            /** @description Its git mode, such as 100755, if that has changed, or if a new file is not an ordinary one. */
+            mode?: string;
+            /** @description Where a renamed file was. */
+            old_path?: string;
+            path: string;
+            /** @enum {string} */
+            status: "added" | "deleted" | "modified" | "renamed";
+        };
+        Changes: {
+            /**
+             * Format: int64
+             * @description Lines, in all files.
+             */
+            added: number;
+            branch?: string;
+            /** @description All that a run has changed, if there are several. By default, the files are those of the first. */
+            checkouts?: components["schemas"]["RunCheckout"][] | null;
+            /** @description The conversation in which you can send /undo, /push and /pr for this checkout. */
+            conversation?: string;
+            /**
+             * Format: int64
+             * @description The number of all changed files.
+             */
+            count: number;
+            /** Format: int64 */
+            deleted: number;
+            /** @description The first 5,000, ordered by path. */
+            files: components["schemas"]["ChangedFile"][];
+            /** @description True if the project can have pull requests. */
+            has_forge: boolean;
+            /** @description Absent if there is no checkout. */
+            project?: string;
+            /** @description The run whose change /undo would take back. */
+            undo_run?: string;
+            /** @description True if the checkout has files or commits that were not pushed. */
+            unpushed: boolean;
+        };
         ChannelStatus: {
             connected: boolean;
             kind: string;
@@ -1280,6 +1360,8 @@ export interface components {
             /** @description Its latest run, as lists have runs. */
             latest?: components["schemas"]["Run"];
             name: string;
+            /** @description What it works on. Absent in lists. */
+            project?: string;
         };
         Delivery: {
             /** Format: date-time */
@@ -1918,6 +2000,11 @@ export interface components {
              */
             version?: number;
         };
+        RunCheckout: {
+            id: string;
+            /** @description The first step that has changed it. */
+            step: string;
+        };
         RunPage: {
             /** @description True if a search has left out older runs, because the index is still being built. */
             indexing?: boolean;
@@ -1955,6 +2042,8 @@ export interface components {
             cron?: string;
             every?: string;
             flow?: string;
+            /** @description It was made in the chat that it reports to, so its to cannot be changed. */
+            from_chat?: boolean;
             grace?: string;
             idle_timeout?: string;
             /** @description Values as typed, converted by the flow's input schema. */
@@ -1988,6 +2077,37 @@ export interface components {
             status: "active" | "paused" | "done";
             /** @description False for one in errand.yaml. */
             stored: boolean;
+            /** @description CHANNEL/CHAT. */
+            to?: string;
+            zone?: string;
+        };
+        ScheduleEdit: {
+            agent?: string;
+            at?: string;
+            cron?: string;
+            every?: string;
+            flow?: string;
+            grace?: string;
+            idle_timeout?: string;
+            /** @description Values as typed, converted by the flow's input schema. */
+            input?: {
+                [key: string]: string;
+            };
+            /** @description Let its agent's tools add schedules. */
+            may_schedule?: boolean;
+            /** @enum {string} */
+            missed?: "once" | "skip" | "all";
+            /** @description It cannot be changed. */
+            name?: string;
+            /** @description A program and its arguments. */
+            only_if?: string[] | null;
+            /** @enum {string} */
+            overlap?: "skip" | "queue" | "allow";
+            /** @description What the prompt works on. */
+            project?: string;
+            prompt?: string;
+            /** @enum {string} */
+            session?: "fresh" | "keep";
             /** @description CHANNEL/CHAT. */
             to?: string;
             zone?: string;
@@ -2675,6 +2795,40 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Conversation"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    getConversationChanges: {
+        parameters: {
+            query?: {
+                /** @description Only the file with this path, which can then have larger hunks. */
+                file?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Changes"];
                 };
             };
             /** @description Error */
@@ -3891,6 +4045,42 @@ export interface operations {
             };
         };
     };
+    getRunChanges: {
+        parameters: {
+            query?: {
+                /** @description Only the file with this path, which can then have larger hunks. */
+                file?: string;
+                /** @description The id of one of the run's checkouts. */
+                checkout?: string;
+            };
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Changes"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
     listRunDeliveries: {
         parameters: {
             query?: {
@@ -4304,6 +4494,41 @@ export interface operations {
             cookie?: never;
         };
         requestBody?: never;
+        responses: {
+            /** @description OK */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Schedule"];
+                };
+            };
+            /** @description Error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/problem+json": components["schemas"]["ErrorModel"];
+                };
+            };
+        };
+    };
+    editSchedule: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ScheduleEdit"];
+            };
+        };
         responses: {
             /** @description OK */
             200: {
