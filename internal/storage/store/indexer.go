@@ -88,7 +88,7 @@ func (s Runs) indexNext(ctx context.Context, atLeast int) (int, error) {
 	}
 	// SQLite writes a new segment of its index whenever the numbers do not ascend.
 	slices.SortFunc(entries, func(a, b indexEntry) int { return cmp.Compare(a.arrival, b.arrival) })
-	return len(entries), s.writeInPause(func(t *tx) error {
+	return len(entries), s.writeInBackground(ctx, func(t *tx) error {
 		t.lock(indexLock)
 		for _, e := range entries {
 			t.expect(errAlreadyIndexed, `UPDATE runs SET is_indexed = TRUE WHERE id = $1 AND NOT is_indexed`, e.id)

@@ -202,20 +202,27 @@ func (db *postgresDB) snapshot(ctx context.Context, read func(querier) error) er
 	})
 }
 
-// read gives do one connection, until caller is done or queryTimeout has passed.
+// read gives do a querier that keeps to one connection.
 func (db *postgresDB) read(caller context.Context, do func(querier) error) error {
-	ctx, cancel := context.WithCancelCause(db.ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(caller, func() { cancel(context.Cause(caller)) })()
-	return db.withRetry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
-		timeout := time.AfterFunc(db.queryTimeout, func() { cancel(errQueryTimeout) })
-		defer timeout.Stop()
+	return db.withConnection(caller, func(ctx context.Context, conn *pgx.Conn) error {
 		return do(querierFunc(func(query string, args []any, read func(rowScanner) error) error {
 			rows, _ := conn.Query(ctx, query, postgresArgs(args)...) // rows.Err returns the error
 			err := read(postgresRows{rows})
 			rows.Close()
 			return cmp.Or(context.Cause(ctx), rows.Err(), err)
 		}))
+	})
+}
+
+// withConnection is withRetry until caller is done, or an attempt takes longer than queryTimeout.
+func (db *postgresDB) withConnection(caller context.Context, do func(context.Context, *pgx.Conn) error) error {
+	ctx, cancel := context.WithCancelCause(db.ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(caller, func() { cancel(context.Cause(caller)) })()
+	return db.withRetry(ctx, func(ctx context.Context, conn *pgx.Conn) error {
+		timeout := time.AfterFunc(db.queryTimeout, func() { cancel(errQueryTimeout) })
+		defer timeout.Stop()
+		return do(ctx, conn)
 	})
 }
 

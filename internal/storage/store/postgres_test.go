@@ -49,6 +49,7 @@ func TestPostgreSQL(t *testing.T) {
 		"calls wait for the database":            testCallsWaitForTheDatabase,
 		"an import is complete and happens once": testImport,
 		"spending survives the upgrade":          testSpendingSurvivesTheUpgrade,
+		"nodes count each run once":              testNodesIndexEachRunOnce,
 		"a slow query fails":                     testSlowQueryFails,
 		"a query ends with its caller":           testQueryEndsWithItsCaller,
 		"a lock has one node":                    testLocks,

@@ -49,6 +49,24 @@ func (db *postgresDB) transact(apply func(transaction) error) error {
 	return err
 }
 
+// transactAside runs a transaction on another connection, so that the writer need not wait for it. The
+// transaction must be safe to repeat, and safe for an evicted node to commit.
+func (db *postgresDB) transactAside(caller context.Context, apply func(transaction) error) error {
+	return db.withConnection(caller, func(ctx context.Context, conn *pgx.Conn) error {
+		t := &postgresTx{ctx: ctx, conn: conn, node: db.node}
+		defer t.rollBack()
+		t.exec(`BEGIN`)
+		err := apply(t)
+		if err == nil {
+			err = t.flush()
+		}
+		if err == nil {
+			_, err = conn.Exec(ctx, `COMMIT`)
+		}
+		return err
+	})
+}
+
 // A postgresTx batches statements until a result is needed, so that they share one round trip.
 type postgresTx struct {
 	ctx   context.Context

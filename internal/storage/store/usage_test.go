@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -155,4 +157,29 @@ func testSpendingSurvivesTheUpgrade(t *testing.T, server *postgres.Server, url s
 	config.RuntimeParams["search_path"] = schema
 	storeEarlierSpending(t, stdlib.OpenDB(*config), goose.DialectPostgres, "postgres")
 	checkEarlierSpending(t, joinCluster(t, url, "a").DB)
+}
+
+func testNodesIndexEachRunOnce(t *testing.T, _ *postgres.Server, url string) {
+	a, b := joinCluster(t, url, "a"), joinCluster(t, url, "b")
+	runs := randomRuns(time.Now().Add(-100*day), 5*indexBatch)
+	storeEnded(t, a.DB, runs...)
+	var all sync.WaitGroup
+	all.Go(func() { pruneRunsBefore(t, a.DB, runs[150].Created.Truncate(time.Microsecond)) })
+	for _, node := range []*Cluster{a, b} {
+		all.Go(func() {
+			for {
+				count, err := node.Runs.indexNext(t.Context(), 1)
+				if err != nil && !errors.Is(err, errAlreadyIndexed) {
+					t.Error(err)
+					return
+				} else if count == 0 {
+					return
+				}
+			}
+		})
+	}
+	all.Wait()
+	q := UsageQuery{Scope: everyone.Scope, Name: identity.Person.String}
+	assertEqual(t, "usage", mustGet(b.Runs.Usage(t.Context(), q)), sumRuns(runs[150:], q))
+	assertEqual(t, "indexed runs", countRows(t, b.DB, "run_terms"), len(runs[150:]))
 }

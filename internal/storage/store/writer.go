@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -12,7 +13,7 @@ const maxBatch = 256
 // Background work waits until nothing else has been written for minPause, but no longer than maxPauseWait.
 const (
 	minPause     = 10 * time.Millisecond
-	maxPauseWait = 100 * time.Millisecond
+	maxPauseWait = time.Second
 )
 
 var errClosed = errors.New("the database is closed")
@@ -23,7 +24,7 @@ type writeOp struct {
 	done  chan error
 }
 
-// The writer makes all commits of the process. It commits all waiting writes together, so a single write has
+// The writer makes the commits of the process. It commits all waiting writes together, so a single write has
 // no added delay, and concurrent writes share one disk sync.
 type writer struct {
 	db        database
@@ -48,13 +49,21 @@ func (s *conn) write(apply func(*tx) error) error {
 	return s.writer.submit(apply)
 }
 
-// writeInPause is write for background work. It keeps out of the way of a turn, whose commits follow each other closely.
-func (s *conn) writeInPause(apply func(*tx) error) error {
+// writeInBackground is write for work that nobody waits for, and that is safe to repeat. It keeps out of the way of
+// turns, whose commits follow each other closely. It announces no changes.
+func (s *conn) writeInBackground(ctx context.Context, apply func(*tx) error) error {
 	for range maxPauseWait / minPause {
 		if time.Since(time.Unix(0, s.writer.lastWrite.Load())) >= minPause {
 			break
 		}
-		time.Sleep(minPause)
+		select {
+		case <-time.After(minPause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if pg, ok := s.db.(*postgresDB); ok {
+		return pg.transactAside(ctx, func(open transaction) error { return apply(&tx{transaction: open}) })
 	}
 	return s.writer.submit(apply)
 }
