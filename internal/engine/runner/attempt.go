@@ -115,10 +115,16 @@ func (a *attempt) execute(ctx context.Context) run.Input {
 	if a.isHandedOver() {
 		return run.Suspend{Attempt: a.task.Attempt, Kept: true}
 	}
-	if finish, ok := result.(run.Finish); ok && finish.Error != "" && errors.Is(context.Cause(ctx), agent.ErrShuttingDown) {
+	finish, isFinished := result.(run.Finish)
+	switch {
+	case !isFinished || finish.Error == "":
+		return result
+	case errors.Is(context.Cause(ctx), agent.ErrShuttingDown):
 		return run.Suspend{Attempt: a.task.Attempt}
+	case a.task.Command != nil:
+		finish.Error = a.explainMissingFile(finish.Error)
 	}
-	return result
+	return finish
 }
 
 // isHandedOver reports whether the next Errand will go on with the attempt. All that happens to it from then on

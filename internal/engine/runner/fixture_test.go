@@ -64,7 +64,7 @@ func newFixture(t testing.TB, dir string, coder agent.Agent) *fixture {
 		Runs: db.Runs, Events: db.Events, Inbox: db.Inbox, Conversations: db.Conversations, Audit: db.Audit,
 		Access: access.New(db.Senders, db.People, db.Runs),
 		Procs:  procs, Outbox: noOutbox{}, Redactor: redact.New(secret), Log: slog.New(slog.DiscardHandler),
-		Program: f.flows.Program, Workspace: dir,
+		Program: f.flows.Program, Workspace: dir, RunFolders: filepath.Join(dir, RunFoldersName),
 	})
 	f.configure(coder)
 	must(t, f.Recover())

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"errand/internal/core/errs"
 	"errand/internal/engine/policy"
@@ -46,6 +47,14 @@ func (a *attempt) privateDir() string {
 // isInPrivateDir reports whether a folder is in the attempt's privateDir.
 func (a *attempt) isInPrivateDir(dir string) bool {
 	return a.privateDir() != "" && policy.Inside(a.privateDir(), dir)
+}
+
+// explainMissingFile adds where a step ran to an error about a missing file, since its author may expect the workspace.
+func (a *attempt) explainMissingFile(problem string) string {
+	if lower := strings.ToLower(problem); a.runFolder == "" || !strings.Contains(lower, "no such file") && !strings.Contains(lower, "not found") {
+		return problem
+	}
+	return problem + "\n(A flow with keep works in its run's own folder, which starts empty. Name any other file by its full path.)"
 }
 
 // removeRunFolder removes the folder of a run that has ended, if it has one. PruneRunFolders removes what this misses.

@@ -77,5 +77,7 @@ func TestARunKeepsNoFileOfAnotherRun(t *testing.T) {
 		wantEqual(t, "the files that both steps have kept", toJSON(kept), toJSON(append(own, own...)))
 		pollUntil(t, "the run's folder is gone", func() bool { _, err := os.Stat(folder); return os.IsNotExist(err) })
 	}
-	wantContains(t, srv.awaitSettled(srv.startDraft(`steps: [{id: a, run: [pwd], dir: out, keep: "*.png"}]`)).Error, "run's own folder")
+	for _, keys := range []string{"run: [pwd], dir: out", "run: [cat, out/old.png]"} {
+		wantContains(t, srv.awaitSettled(srv.startDraft(`steps: [{id: a, keep: "*.png", `+keys+`}]`)).Error, "run's own folder")
+	}
 }

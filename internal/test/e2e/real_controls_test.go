@@ -38,7 +38,7 @@ func TestRealAgentsCanBeControlled(t *testing.T) {
 		"codex":    {realagent.Codex, "gpt-6-sol", `"model":"gpt-6-sol"`, `"effort":"high"`, "read-only", "agent-full-access", "/compact", true},
 		"gemini":   {realagent.Gemini, "gemini-2.5-pro", "/gemini-2.5-pro:", "", "plan", "autoEdit", "/memory", false},
 		"opencode": {realagent.OpenCode, "local/other", `"model":"other"`, `"reasoning_effort":"high"`, "plan", "", "/review", false},
-		"qwen":     {qwenWithTwoModels, "other", `"model":"other"`, `effort":"high"`, "plan", "auto-edit", "/compress", true},
+		"qwen":     {qwenWithTwoModels, "other", `"model":"other"`, `effort":"high"`, "plan", "auto-edit", "/context", true},
 	} {
 		t.Run(product, func(t *testing.T) {
 			t.Parallel()
