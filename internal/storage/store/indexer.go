@@ -19,6 +19,9 @@ const (
 	indexBatchBytes = 96 << 10
 	// maxUnindexed is how many ended runs may wait before they count as a backlog, as after an upgrade.
 	maxUnindexed = 1000
+	// A burst of turns gets all of the CPU. Indexing starts after a burstPause without writes, or after maxBurst.
+	burstPause = 500 * time.Millisecond
+	maxBurst   = 30 * time.Second
 
 	// isUnindexed selects the ended runs that wait to be indexed, through the index runs_unindexed.
 	isUnindexed = `NOT is_indexed AND ended > 0`
@@ -64,6 +67,7 @@ func (s Runs) KeepIndexed(ctx context.Context, report func(error)) {
 		}
 		select {
 		case <-batchEnded:
+			s.writer.awaitPause(ctx, burstPause, maxBurst)
 		case <-retry:
 		case <-ctx.Done():
 		}

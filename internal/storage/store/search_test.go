@@ -183,6 +183,16 @@ func TestABacklogIsIndexedInTheBackground(t *testing.T) {
 		assertEqual(t, "waiting with less than a batch", waiting(), indexBatch-1)
 		createTurn(s, run.Run{}, run.Cancel{})
 		assertEqual(t, "waiting with a batch", waiting(), 0)
+
+		burst := func(turns int) int {
+			for range turns {
+				createTurn(s, run.Run{}, run.Cancel{})
+				time.Sleep(maxBurst / 100)
+			}
+			return countRows(t, s, "runs WHERE NOT is_indexed")
+		}
+		assertEqual(t, "waiting in a burst", burst(indexBatch+90), indexBatch+90)
+		assertEqual(t, "waiting once the burst has gone on too long", burst(20) < indexBatch, true)
 	})
 }
 

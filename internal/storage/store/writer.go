@@ -10,12 +10,6 @@ import (
 // maxBatch limits the writes in one commit, and so the time that the first write waits for the others.
 const maxBatch = 256
 
-// Background work waits until nothing else has been written for minPause, but no longer than maxPauseWait.
-const (
-	minPause     = 10 * time.Millisecond
-	maxPauseWait = time.Second
-)
-
 var errClosed = errors.New("the database is closed")
 
 // A writeOp is one atomic write. If apply is called several times, only the last call is committed.
@@ -52,20 +46,28 @@ func (s *conn) write(apply func(*tx) error) error {
 // writeInBackground is write for work that nobody waits for, and that is safe to repeat. It keeps out of the way of
 // turns, whose commits follow each other closely. It announces no changes.
 func (s *conn) writeInBackground(ctx context.Context, apply func(*tx) error) error {
-	for range maxPauseWait / minPause {
-		if time.Since(time.Unix(0, s.writer.lastWrite.Load())) >= minPause {
-			break
-		}
-		select {
-		case <-time.After(minPause):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	s.writer.awaitPause(ctx, 10*time.Millisecond, time.Second)
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
 	if pg, ok := s.db.(*postgresDB); ok {
 		return pg.transactAside(ctx, func(open transaction) error { return apply(&tx{transaction: open}) })
 	}
 	return s.writer.submit(apply)
+}
+
+// awaitPause returns when nothing has been written for the length of a pause, when limit has passed, or when ctx is done.
+func (w *writer) awaitPause(ctx context.Context, pause, limit time.Duration) {
+	for range limit / pause {
+		if time.Since(time.Unix(0, w.lastWrite.Load())) >= pause {
+			return
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return
+		}
+	}
 }
 
 func (w *writer) submit(apply func(*tx) error) error {

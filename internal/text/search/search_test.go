@@ -35,6 +35,8 @@ func TestMatch(t *testing.T) {
 		{"drop_orders_table", "order", "drop_[order]s_table"},
 		{"drop_orders_table", "orders_tab", "drop_[orders_tab]le"},
 		{"drop orders table", "orders_tab", ""},
+		{"order42 took 500ms", "42 ms", "order[42] took 500[ms]"},
+		{"a7f3", "f3", ""},
 		{"the border", "order", ""},
 		{"newHTTPServer ORD12345", "server 12345", "newHTTP[Server] ORD[12345]"},
 		{"请把数据库备份到云端", "备份", "请把数据库[备份]到云端"},

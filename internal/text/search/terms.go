@@ -99,11 +99,18 @@ func words(text string) iter.Seq[word] {
 }
 
 // startsPart reports whether a new part starts at an offset inside a word, as in user|Name, HTTP|Server and order|42.
+// A single digit or lower-case letter is no part, because hashes have so many of them.
 func startsPart(text string, i int) bool {
 	before, _ := utf8.DecodeLastRuneInString(text[:i])
 	r, size := utf8.DecodeRuneInString(text[i:])
 	after, _ := utf8.DecodeRuneInString(text[i+size:])
-	return unicode.IsDigit(before) != unicode.IsDigit(r) || unicode.IsUpper(r) && (!unicode.IsUpper(before) || unicode.IsLower(after))
+	switch {
+	case unicode.IsUpper(r):
+		return !unicode.IsUpper(before) || unicode.IsLower(after)
+	case unicode.IsDigit(r):
+		return !unicode.IsDigit(before) && unicode.IsDigit(after)
+	}
+	return unicode.IsDigit(before) && unicode.IsLetter(after)
 }
 
 // fold returns a text in lower case. Every character keeps its offset.
