@@ -34,7 +34,9 @@ func (c *components) settingsEditor(d doctor) *settings.Editor {
 
 func agentPresets() (all []client.AgentPreset) {
 	for _, p := range preset.List() {
-		all = append(all, client.AgentPreset{Name: p.Name, Title: p.Title, Installed: p.Program != "", Advice: p.Advice})
+		all = append(all, client.AgentPreset{
+			Name: p.Name, Title: p.Title, Installed: p.Program != "", Kind: p.Kind, Install: p.Install, Variables: p.Variables, Advice: p.Advice,
+		})
 	}
 	return all
 }

@@ -60,7 +60,7 @@ func configWarnings(current *snapshot, flows *flowrepo.Repo, people []domain.Per
 		if isEmpty := len(entry.Allow)+len(entry.Admins) == 0 && !hasPeople[name]; isEmpty && isForge {
 			warn("channel %s has nobody under allow or admins; add your login on the forge", name)
 		} else if isEmpty {
-			warn("channel %s has nobody under allow or admins; write to the bot, and add the id that it answers with", name)
+			warn("channel %s has nobody under allow or admins; write to the bot, and then approve your pairing request or add your id", name)
 		}
 		if isForge && entry.Project != "" && current.config.Projects[entry.Project].Forge != name {
 			warn("channel %s works on project %s, which lacks forge: %[1]s, so /pr fails and pull requests are not checked out", name, entry.Project)

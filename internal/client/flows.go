@@ -39,6 +39,8 @@ type DraftFile struct {
 	Source   string    `json:"source,omitempty" doc:"Absent in lists."`
 	Revision string    `json:"revision,omitempty" doc:"Changes whenever the file does. Absent in lists."`
 	Modified time.Time `json:"modified"`
+	Flow     string    `json:"flow,omitempty" doc:"In lists: the name under which it is published."`
+	Problem  string    `json:"problem,omitempty" doc:"With ignored=true: why the file is not a draft."`
 }
 
 // A SaveRequest replaces a DraftFile's text.

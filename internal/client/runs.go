@@ -24,6 +24,8 @@ type Run struct {
 	Output json.RawMessage `json:"output" doc:"Null until the run has succeeded, and in lists."`
 	Error  string          `json:"error"`
 
+	Skipped bool `json:"skipped,omitempty" doc:"True if it succeeded without doing its work: a person skipped its turn, or only_if said no."`
+
 	Agent   string          `json:"agent,omitempty"`
 	Prompt  string          `json:"prompt,omitempty" doc:"In lists, its first 200 characters."`
 	Flow    string          `json:"flow,omitempty"`
@@ -40,6 +42,7 @@ type Run struct {
 	Schedule     string `json:"schedule,omitempty"`
 	Conversation string `json:"conversation,omitempty" doc:"Its name, for a run that was started in one through the API."`
 	Background   bool   `json:"background,omitempty" doc:"True if the run was started from a conversation, as by /run, and is not one of its turns."`
+	Session      int    `json:"session,omitempty" doc:"For a turn in a conversation, the number that /sessions shows. /new starts the next."`
 	Sender       string `json:"sender,omitempty"`
 	Chat         string `json:"chat,omitempty" doc:"CHANNEL/CHAT, or CHANNEL/CHAT/THREAD."`
 

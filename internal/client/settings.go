@@ -41,6 +41,11 @@ type AgentPreset struct {
 	Name      string `json:"name"`
 	Title     string `json:"title"`
 	Installed bool   `json:"installed"`
+	// Kind is the one that the preset gives an agent. Install is the command that installs the program or its adapter.
+	Kind    string `json:"kind"`
+	Install string `json:"install,omitempty"`
+	// Variables are those that the program reads, such as its API key.
+	Variables []string `json:"variables,omitempty"`
 	// Advice says how to add the missing ACP adapter. Without it, the agent needs kind: command.
 	Advice string `json:"advice,omitempty"`
 }

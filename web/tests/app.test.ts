@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { test } from "node:test";
-import { checkAccessibility, open } from "./harness/index.ts";
+import { checkAccessibility, open, testInBothBrowsers } from "./harness/index.ts";
 
-test("a first visit shows the agents' health, runs the sample and leads to a channel", async (t) => {
+testInBothBrowsers("a first visit shows the agents' health, runs the sample and leads to a channel", async (t) => {
   const { page, server } = await open(t, { config: "agents:\n  writer: {kind: command, command: [no-such-writer], install: get it from the shelf}\n" });
   assert.equal(page.url(), `${server.url}/`, "the key has left the address");
   const agents = page.getByRole("region", { name: "Agents" }).getByRole("listitem");
@@ -17,9 +18,11 @@ test("a first visit shows the agents' health, runs the sample and leads to a cha
   await checkAccessibility(page);
 
   await page.goBack();
-  await page.getByRole("link", { name: "Connect a chat" }).click();
-  await page.getByRole("tab", { name: "Telegram" }).press("ArrowRight");
-  await page.getByText("app_token: ${SLACK_APP_TOKEN}").waitFor();
+  await page.getByRole("button", { name: "Connect a chat" }).click();
+  await page.getByRole("button", { name: "Slack" }).click();
+  const manifest = await page.getByRole("dialog").locator("pre").textContent();
+  assert((await readFile(new URL("../../docs/guides/slack.md", import.meta.url), "utf8")).includes("```yaml\n" + manifest + "```"), "the form has the manual's manifest");
+  await page.getByRole("button", { name: "Close" }).click();
 
   await page.getByRole("link", { name: "Agents" }).click();
   await page.getByRole("region", { name: "Installation" }).waitFor();

@@ -4,7 +4,7 @@ import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { withCoder } from "./harness/agents.ts";
 import { FakeChat } from "./harness/fake-chat.ts";
-import { checkAccessibility, open } from "./harness/index.ts";
+import { checkAccessibility, open, testInBothBrowsers } from "./harness/index.ts";
 import { list, type Run } from "./harness/runs.ts";
 
 async function say(page: Page, text: string) {
@@ -14,7 +14,7 @@ async function say(page: Page, text: string) {
   await page.waitForFunction(() => document.querySelector("textarea")?.value === "");
 }
 
-test("a chat streams, shows tools, asks inline and stops", async (t) => {
+testInBothBrowsers("a chat streams, shows tools, asks inline and stops", async (t) => {
   const { page, server } = await open(t, withCoder({
     deploy: [{ say: "Let me run **the tests**" }, { until: "go" }, { tool: "Run the tests", command: "make test", result: "42 passed" }, { say: "All is *deployed*." }],
     forever: [{ say: "Still going" }, { until: "never" }],
@@ -236,4 +236,25 @@ test("an unsent message outlasts a visit to the inbox, and an agent's file can b
   assert.equal(await readFile(await download.path(), "utf8"), "the figures");
   assert.equal(await page.locator(".turn .markdown").innerText(), "Here it is.\n\n📎 report.txt");
   assert.equal(await box.inputValue(), "");
+});
+
+test("a chat shows where a new session began, Chinese bold text, and a skipped turn", async (t) => {
+  const { page, server, expectError } = await open(t, withCoder({ bold: [{ say: "**加粗：**中文" }], forever: [{ say: "Still going" }, { until: "never" }] }, { on_interrupt: "stop" }));
+  const log = page.getByRole("log");
+  await page.goto("/chat/work?agent=coder");
+  await say(page, "bold");
+  await log.locator("strong", { hasText: "加粗：" }).waitFor();
+  await log.getByRole("button", { name: "Show the work" }).waitFor();
+  await server.call("POST", "/api/conversations/work/messages", { text: "/new" });
+  await server.call("POST", "/api/conversations/work/messages", { text: "forever" });
+  await log.getByText("Still going").waitFor();
+  assert.match(await log.innerText(), /^bold.*中文\s+Session 2:.*forever/s);
+
+  expectError(/net::ERR_/);
+  await server.stop("SIGINT");
+  await server.resume();
+  await log.getByRole("button", { name: "Skip it" }).click();
+  await log.getByText("Skipped", { exact: true }).waitFor();
+  await log.getByRole("link", { name: "Open the run" }).last().click();
+  await page.locator(".page-title").getByText("Skipped").waitFor();
 });

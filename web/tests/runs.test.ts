@@ -4,7 +4,7 @@ import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { withCoder } from "./harness/agents.ts";
 import { FakeChat } from "./harness/fake-chat.ts";
-import { checkAccessibility, open } from "./harness/index.ts";
+import { checkAccessibility, open, testInBothBrowsers, waitUntilInView } from "./harness/index.ts";
 import { list, type Run, startFlow } from "./harness/runs.ts";
 
 const showsStatus = (page: Page, status: string) => page.locator(".page-head").getByText(status, { exact: true }).waitFor();
@@ -106,7 +106,7 @@ test("a delivery that ends after its run shows in the timeline, and can be resen
   await page.getByRole("region", { name: "Details" }).getByText("Accepted").waitFor();
 });
 
-test("runs are searched, paged through, cancelled and run again", async (t) => {
+testInBothBrowsers("runs are searched, paged through, cancelled and run again", async (t) => {
   const { page, server, expectError } = await open(t);
   const turn = (prompt: string) => server.call<Run>("POST", "/api/runs", { agent: "echo", prompt });
   await turn("the oldest, <b>100%</b> sure");
@@ -154,4 +154,13 @@ test("a flow's form takes a file, and its run offers the file that it kept", asy
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "sorted.txt" }).click()]);
   assert.equal(download.suggestedFilename(), "sorted.txt");
   assert.equal(await readFile(await download.path(), "utf8"), "a\nb\n");
+});
+
+test("on a phone, a tapped step's details come into view", async (t) => {
+  const { page, server } = await open(t, { browser: { viewport: { width: 390, height: 700 }, isMobile: true, hasTouch: true } });
+  const { id } = await startFlow(server, "short", "steps: [{id: first, set: the first output}, {id: second, set: 2}]");
+  await page.goto(`/runs/${id}`);
+  await showsStatus(page, "Succeeded");
+  await page.getByRole("region", { name: "Graph" }).getByText("first", { exact: true }).tap();
+  await waitUntilInView(page.getByRole("region", { name: "Details" }).getByText("the first output"));
 });

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { checkAccessibility, open } from "./harness/index.ts";
+import { checkAccessibility, open, waitUntilInView } from "./harness/index.ts";
 import { list } from "./harness/runs.ts";
 
 test("a schedule is added, paused, run and removed", async (t) => {
@@ -83,4 +83,25 @@ test("a schedule is changed, and keeps its history and the keys that the form la
   await page.goto("/schedules/fixed");
   await page.getByText("errand.yaml. Change it there").waitFor();
   assert.equal(await page.getByRole("button", { name: "Edit" }).count(), 0);
+});
+
+test("on a phone, a dialog's error comes into view, and Once shows the zone that it sends", async (t) => {
+  const { page, server, expectError } = await open(t, { browser: { timezoneId: "Asia/Shanghai", viewport: { width: 390, height: 520 } } });
+  await page.goto("/schedules");
+  await page.getByRole("button", { name: "Add a schedule" }).click();
+  const form = page.getByRole("dialog");
+  await page.keyboard.type("later");
+  await form.getByLabel("Prompt").fill("Hello");
+  expectError(/422/);
+  await form.getByLabel("Time zone").fill("Nowhere/Land");
+  await page.keyboard.press("Enter");
+  await waitUntilInView(form.getByRole("alert"));
+
+  await form.getByRole("tab", { name: "Once" }).click();
+  await form.getByLabel("Time zone").fill("Europe/Paris");
+  await form.getByLabel("Date and time").fill("2099-01-02T09:00");
+  await page.keyboard.press("Enter");
+  await page.getByRole("region", { name: "Next times" }).waitFor();
+  const { zone, at } = await server.call<{ zone: string; at: string }>("GET", "/api/schedules/later");
+  assert.deepEqual([zone, new Date(at).toISOString()], ["Europe/Paris", "2099-01-02T08:00:00.000Z"]);
 });

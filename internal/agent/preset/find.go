@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"errand/internal/config/yamlfile"
 	"errand/internal/host/proc"
 )
 
@@ -18,6 +19,10 @@ type Installed struct {
 	Program string `json:"program"`
 	// Advice is set if the ACP adapter is missing, so that the plain program must be used.
 	Advice string `json:"advice,omitempty"`
+	// Kind, Install and Variables describe the preset itself. See product.
+	Kind      string   `json:"-"`
+	Install   string   `json:"-"`
+	Variables []string `json:"-"`
 }
 
 // Find returns the agents on PATH. It does not run them.
@@ -29,7 +34,8 @@ func Find() []Installed {
 func List() []Installed {
 	var all []Installed
 	for _, p := range products() {
-		found := Installed{Name: p.name, Title: p.title}
+		entry, _ := yamlfile.Parse(p.name, []byte(p.entry)) // The entries are constants, and valid.
+		found := Installed{Name: p.name, Title: p.title, Kind: entry.TextOf("kind"), Install: p.install, Variables: p.variables}
 		if p.adapter != "" {
 			found.Program = lookPath(p.adapter) // An adapter includes its own copy of the agent.
 		}

@@ -137,7 +137,7 @@ func TestDiscovery(t *testing.T) {
 
 	found := preset.Find()
 	if len(found) != 4 || !strings.Contains(found[0].Advice, "npm install -g @agentclientprotocol/claude-agent-acp") ||
-		found[1] != (preset.Installed{Name: "codex", Title: "Codex", Program: filepath.Join(bin, "codex-acp")}) {
+		found[1].Title != "Codex" || found[1].Program != filepath.Join(bin, "codex-acp") || found[1].Advice != "" || found[1].Kind != "acp" {
 		t.Errorf("found %+v", found)
 	}
 	offered, err := config.Load("", kinds())

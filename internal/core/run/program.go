@@ -55,7 +55,7 @@ func (s *State) guardEnded(n *node, f Finish) {
 	case f.Error == "":
 		s.end(n, Outcome{Status: Succeeded, Output: f.Output})
 	case f.ExitCode != nil && *f.ExitCode == 1 && !f.CutOff:
-		s.Run.Metadata.Silent = true
+		s.Run.Metadata.Silent, s.Run.Metadata.Skipped = true, true
 		s.end(n, Outcome{Status: Succeeded, Output: f.Output})
 		s.stop(s.root, Outcome{Status: Succeeded})
 	default:

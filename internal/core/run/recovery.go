@@ -226,6 +226,7 @@ func (r Resolve) apply(s *State) error {
 		n.resetAttempts()
 		s.enqueue(n)
 	case "skip":
+		s.Run.Metadata.Skipped = s.Run.Flow == "" && n.agent() != ""
 		s.end(n, Outcome{Status: Skipped})
 	case "fail":
 		s.end(n, failure("%s", reason))

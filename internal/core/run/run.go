@@ -65,6 +65,8 @@ type Metadata struct {
 	SkipFinally bool `json:"forced,omitempty"`
 	// Silent means that a scheduled run has ended with nothing to report.
 	Silent bool `json:"silent,omitempty"`
+	// Skipped means that the run succeeded without doing its work: a person skipped its turn, or only_if said no.
+	Skipped bool `json:"skipped,omitempty"`
 	// Project is the first one that a step has worked on. Changes sums up what a single turn has changed there.
 	Project string `json:"project,omitempty"`
 	Changes string `json:"changes,omitempty"`

@@ -1,6 +1,7 @@
 package flowrepo
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -33,6 +34,8 @@ type Draft struct {
 	// Source is the file's text, with LF line endings. Revision is a hash of the file's bytes.
 	Source, Revision string
 	Modified         time.Time
+	// Flow is the name under which the draft is published. Problem says why a file cannot be a draft.
+	Flow, Problem string
 }
 
 // List returns the drafts, without their Source and Revision.
@@ -48,6 +51,37 @@ func (f *Folder) List() (drafts []Draft, err error) {
 		}
 	}
 	return drafts, err
+}
+
+// ListIgnored returns the YAML files that List leaves out because of their names, each with its Problem.
+func (f *Folder) ListIgnored() (files []Draft, err error) {
+	entries, err := os.ReadDir(f.dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		name, ext := entry.Name(), filepath.Ext(entry.Name())
+		file := Draft{Name: name, Path: filepath.Join(f.dir, name)}
+		switch {
+		case entry.IsDir() || strings.HasPrefix(name, ".") || !strings.EqualFold(ext, ".yaml") && !strings.EqualFold(ext, ".yml"):
+			continue
+		case !config.ValidName(strings.TrimSuffix(name, ext)):
+			file.Problem = fmt.Sprintf("its name must be 1 to %d letters, digits, - and _, and end in .yaml", config.MaxNameLength)
+		case ext != ".yaml":
+			file.Problem = "its name must end in .yaml"
+		default:
+			continue
+		}
+		files = append(files, file)
+	}
+	return files, err
+}
+
+// FlowName returns the name under which a draft is published: its name key, or else the name of its file.
+func (f *Folder) FlowName(draft string) string {
+	data, _ := yamlfile.ReadFile(f.path(draft)) // A file that cannot be read or parsed has no name key.
+	root, _ := yamlfile.Parse(draft, data)
+	return cmp.Or(root.TextOf("name"), draft)
 }
 
 func (f *Folder) path(name string) string { return filepath.Join(f.dir, name+".yaml") }

@@ -106,6 +106,9 @@ func (e *Editor) Remove(section, name, revision string) error {
 		}
 		ed := newEdit(s, section, name)
 		ed.root = withValue(s.root, nil, section, name)
+		if section == "projects" && s.root.TextOf("project") == name { // No form has the default project.
+			ed.root = withValue(ed.root, nil, "project")
+		}
 		return ed, ed.finish(e.Kinds)
 	})
 }

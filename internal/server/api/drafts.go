@@ -25,9 +25,21 @@ func (h draftHandler) register(api huma.API) {
 	route(api, "removeDraft", http.MethodDelete, "/api/drafts/{id}", "Delete a flow file, unless it has changed meanwhile", h.remove)
 }
 
-func (h draftHandler) list(_ context.Context, in *PageParams) (*pageResponse[client.DraftFile], error) {
-	all, err := h.Drafter.Drafts.List()
-	return slicePage(all, err, *in, func(d flowrepo.Draft) client.DraftFile { return client.DraftFile(d) })
+func (h draftHandler) list(_ context.Context, in *struct {
+	Ignored bool `query:"ignored" doc:"List the YAML files whose names no draft can have, instead of the drafts."`
+	PageParams
+},
+) (*pageResponse[client.DraftFile], error) {
+	folder := h.Drafter.Drafts
+	if in.Ignored {
+		all, err := folder.ListIgnored()
+		return slicePage(all, err, in.PageParams, func(d flowrepo.Draft) client.DraftFile { return client.DraftFile(d) })
+	}
+	all, err := folder.List()
+	return slicePage(all, err, in.PageParams, func(d flowrepo.Draft) client.DraftFile {
+		d.Flow = folder.FlowName(d.Name)
+		return client.DraftFile(d)
+	})
 }
 
 func (h draftHandler) get(_ context.Context, in *IDParam) (*response[client.DraftFile], error) {

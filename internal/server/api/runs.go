@@ -97,7 +97,10 @@ func (d *Deps) toRun(r run.Run) client.Run {
 		Source: r.Origin.Source, Sender: r.Origin.Sender, Created: r.Created, Started: r.Started, Ended: r.Ended,
 		Conversation: conversationName(r.Origin.Person(), cmp.Or(r.Origin.Conversation, r.Origin.StartedIn)), Usage: r.Metadata.Usage,
 		Background: r.Origin.StartedIn != "" && r.Origin.Git == "", Person: d.Access.Name(r.Origin.Person()),
-		Project: r.Metadata.Project, Changes: r.Metadata.Changes,
+		Project: r.Metadata.Project, Changes: r.Metadata.Changes, Skipped: r.Metadata.Skipped,
+	}
+	if r.Origin.Conversation != "" {
+		out.Session = r.Origin.Generation + 1
 	}
 	out.Kept = toKeptFiles(r.Metadata.Files)
 	if r.Origin.Schedule != nil {

@@ -1,4 +1,5 @@
 import { useCan, useStatus } from "../api";
+import { EditEntryButton } from "../setup";
 import { Icon, LinkButton, QueryView } from "../ui";
 import { Findings, HealthBadge } from "./Health";
 import { useStrings } from "./strings";
@@ -18,6 +19,7 @@ export function AgentList({ problemsOnly }: { problemsOnly?: boolean }) {
                 <span className="grow"><strong>{name}</strong> <span className="minor">{[kind !== name && kind, busy + waiting > 0 && t.load(busy, waiting)].filter(Boolean).join(" · ")}</span></span>
                 {isOwner && <HealthBadge part={`agent ${name}`} />}
                 <LinkButton small to={`/chat?agent=${encodeURIComponent(name)}`} aria-label={t.chatWith(name)}>{t.chat}</LinkButton>
+                {isOwner && kind !== "echo" && <EditEntryButton section="agents" name={name} />}
               </div>
               {isOwner && <Findings filter={({ part, ok }) => part === `agent ${name}` && !(problemsOnly && ok)} />}
             </li>

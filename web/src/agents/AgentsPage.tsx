@@ -1,35 +1,35 @@
 import { useStatus } from "../api";
-import { Card, Code, ErrorNotice, Page } from "../ui";
+import { AddEntryButton, EditEntryButton, useEntries } from "../setup";
+import { Card, ErrorNotice, Page } from "../ui";
 import { AgentList } from "./AgentList";
 import { CheckButtons, Findings } from "./Health";
 import { useStrings } from "./strings";
 import { useCheckup } from "./useCheckup";
 
-const example = `agents:
-  coder: {preset: opencode, effects: [read, write]}
-  script: {kind: command, command: [./answer.sh]}
-  local:
-    kind: openai
-    url: http://127.0.0.1:11434/v1
-    model: qwen3`;
-
 export function AgentsPage() {
   const t = useStrings();
-  const status = useStatus().data;
   return (
-    <Page title={t.agents} actions={<CheckButtons of="agent" />}>
+    <Page title={t.agents} actions={<><CheckButtons of="agent" /><AddEntryButton section="agents" /></>}>
       <ErrorNotice error={useCheckup().error} />
       <div className="card"><AgentList /></div>
-      <div className="halves">
-        <Card title={t.add}>
-          <p className="muted">{t.addHint}</p>
-          {status && !status.config && <p>{t.noConfig}</p>}
-          <Code value={example} />
-        </Card>
-        <Card title={t.installation}>
-          <Findings showPart filter={({ part }) => !/^(agent|channel) /.test(part)} />
-        </Card>
-      </div>
+      <DisabledAgents />
+      <Card title={t.installation}>
+        <Findings showPart filter={({ part }) => !/^(agent|channel) /.test(part)} />
+      </Card>
     </Page>
+  );
+}
+
+/** Lists the agents that are in the config, but not in use. */
+function DisabledAgents() {
+  const t = useStrings();
+  const inUse = useStatus().data?.agents;
+  const disabled = useEntries("agents").data?.filter(({ name, values }) => values.enabled && inUse?.every((agent) => agent.name !== name)) ?? [];
+  return disabled.length > 0 && (
+    <Card flush title={t.disabled}>
+      <ul className="list">
+        {disabled.map(({ name }) => <li key={name} className="row"><strong className="grow">{name}</strong><EditEntryButton section="agents" name={name} /></li>)}
+      </ul>
+    </Card>
   );
 }

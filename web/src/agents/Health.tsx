@@ -14,13 +14,17 @@ export function HealthBadge({ part }: { part: string }) {
 
 /** Lists the doctor's findings that pass `filter`. With `showPart`, each row names its part instead of its check. */
 export function Findings({ filter, showPart }: { filter: (finding: Finding) => boolean; showPart?: boolean }) {
-  return useCheckup().findings.filter(filter).map(({ part, check, ok, detail }, i) => (
-    <div key={i} className="finding">
+  return useCheckup().findings.filter(filter).map((finding, i) => <FindingRow key={i} finding={finding} showPart={showPart} />);
+}
+
+export function FindingRow({ finding: { part, check, ok, detail }, showPart }: { finding: Finding; showPart?: boolean }) {
+  return (
+    <div className="finding">
       <StatusIcon status={!ok ? "failed" : check === "warning" ? "unknown" : "succeeded"} size={14} />
       <span>{showPart ? part : check}</span>
       <span className={ok ? "verbatim muted" : "verbatim"}>{detail}</span>
     </div>
-  ));
+  );
 }
 
 /** The buttons that run the doctor. Repair is offered only for agents, because the doctor cannot repair channels. */

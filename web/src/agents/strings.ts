@@ -13,9 +13,7 @@ export const useStrings = defineStrings(
     chatWith: (agent: string) => `Chat with ${agent}`,
     load: (busy: number, waiting: number) => `${busy} at work, ${waiting} in line`,
     installation: "Installation",
-    add: "Add an agent",
-    addHint: "Put it in errand.yaml; it is picked up when you save. The presets are claude, codex, gemini, opencode, qwen and hermes.",
-    noConfig: "There is no errand.yaml yet: run errand init, and start errand serve again.",
+    disabled: "Turned off",
   },
   {
     agents: "智能体",
@@ -29,8 +27,6 @@ export const useStrings = defineStrings(
     chatWith: (agent) => `与 ${agent} 对话`,
     load: (busy, waiting) => `${busy} 个进行中，${waiting} 个排队`,
     installation: "本机安装",
-    add: "添加智能体",
-    addHint: "把它写进 errand.yaml，保存后即生效。可用的预设有 claude、codex、gemini、opencode、qwen 和 hermes。",
-    noConfig: "目前还没有 errand.yaml：请运行 errand init，再重新启动 errand serve。",
+    disabled: "已停用",
   },
 );

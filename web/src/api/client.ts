@@ -58,7 +58,7 @@ export async function request(method: string, route: string, { path, query = {},
   throw new ApiError(response.status, problem.detail ?? `HTTP ${response.status}`, problem.errors);
 }
 
-type Method = "get" | "post" | "put" | "delete";
+type Method = "get" | "post" | "put" | "patch" | "delete";
 type Routes<M extends Method> = { [R in keyof paths]: paths[R][M] extends { responses: unknown } ? R : never }[keyof paths];
 type Json<T> = T extends { content: { "application/json": infer Value } } ? Value : T extends { content: object } ? Blob : undefined;
 type Input<Op> = Op extends { parameters: infer Parameters; requestBody?: infer Body }
@@ -75,7 +75,7 @@ function createMethod<M extends Method>(method: M) {
 }
 
 /** The API client, with types from the OpenAPI document. Example: api.get("/api/runs/{id}", { path: { id } }). */
-export const api = { get: createMethod("get"), post: createMethod("post"), put: createMethod("put"), delete: createMethod("delete") };
+export const api = { get: createMethod("get"), post: createMethod("post"), put: createMethod("put"), patch: createMethod("patch"), delete: createMethod("delete") };
 
 /** Fetches every page of a list. Example: fetchAll((query) => api.get("/api/flows", { query })). */
 export async function fetchAll<T>(fetchPage: (query: { cursor: string; limit: number }) => Promise<Page<T>>): Promise<T[]> {

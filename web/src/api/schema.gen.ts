@@ -1178,9 +1178,12 @@ export interface components {
     schemas: {
         AgentPreset: {
             advice?: string;
+            install?: string;
             installed: boolean;
+            kind: string;
             name: string;
             title: string;
+            variables?: string[] | null;
         };
         AgentStatus: {
             /** Format: int64 */
@@ -1398,10 +1401,14 @@ export interface components {
             source: string;
         };
         DraftFile: {
+            /** @description In lists: the name under which it is published. */
+            flow?: string;
             /** Format: date-time */
             modified: string;
             name: string;
             path: string;
+            /** @description With ignored=true: why the file is not a draft. */
+            problem?: string;
             /** @description Changes whenever the file does. Absent in lists. */
             revision?: string;
             /** @description Absent in lists. */
@@ -1984,6 +1991,13 @@ export interface components {
             prompt?: string;
             schedule?: string;
             sender?: string;
+            /**
+             * Format: int64
+             * @description For a turn in a conversation, the number that /sessions shows. /new starts the next.
+             */
+            session?: number;
+            /** @description True if it succeeded without doing its work: a person skipped its turn, or only_if said no. */
+            skipped?: boolean;
             /** @description What started the run, such as chat, schedule or api. */
             source: string;
             /** Format: date-time */
@@ -3047,6 +3061,8 @@ export interface operations {
     listDrafts: {
         parameters: {
             query?: {
+                /** @description List the YAML files whose names no draft can have, instead of the drafts. */
+                ignored?: boolean;
                 /** @description The next of the page before. */
                 cursor?: string;
                 limit?: number;

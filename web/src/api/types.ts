@@ -21,3 +21,9 @@ export interface Page<T> {
 
 /** Reports whether a run has ended or is interrupted. Such a run does not change unless a person acts. */
 export const isSettled = (run: Run) => !["queued", "running", "waiting"].includes(run.status);
+
+/** Returns the status to show. A run whose work was skipped is stored as succeeded. */
+export const shownStatus = (run: Run) => (run.skipped && run.status === "succeeded" ? "skipped" : run.status);
+
+/** Reports whether a channel has not yet connected, and has not yet failed to. */
+export const isConnecting = (channel: Status["channels"][number]) => !channel.connected && !channel.problem;

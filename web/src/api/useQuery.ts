@@ -27,14 +27,15 @@ export function useQuery<T>(key: string | null, load: (signal: AbortSignal) => P
   useEffect(() => {
     if (key === null) return;
     return whileVisible(async (signal) => {
+      let intervalMs = interval();
       while (!signal.aborted) {
         const reloadSignal = (reloadController.current = new AbortController()).signal;
-        let delayMs = interval();
+        let delayMs = intervalMs;
         try {
           const data = await loadNow(signal);
           if (signal.aborted) return;
           setState({ key, data });
-          delayMs = interval(data);
+          delayMs = intervalMs = interval(data);
         } catch (caught) {
           if (signal.aborted) return;
           setState((old) => ({ key, data: old?.key === key ? old.data : undefined, error: asError(caught) }));

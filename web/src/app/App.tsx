@@ -1,6 +1,6 @@
 import "./app.css";
 import { Suspense, useEffect, useRef } from "react";
-import { api, useQuery, useStatus } from "../api";
+import { api, isConnecting, useQuery, useStatus } from "../api";
 import { connection } from "../api/session";
 import { MeContext } from "../api/useMe";
 import { StatusContext } from "../api/useStatus";
@@ -9,6 +9,7 @@ import { InboxContext, usePollInbox } from "../inbox/useInbox";
 import { serverLanguage } from "../lib/i18n";
 import { pathSegments, usePath, useTitle } from "../lib/router";
 import { useStore } from "../lib/store";
+import { SetupDialog } from "../setup";
 import { Code, Loading, Notice, QueryView } from "../ui";
 import { Toasts } from "../ui/Toasts";
 import { ErrorBoundary } from "./ErrorBoundary";
@@ -32,7 +33,7 @@ function AppShell() {
   const path = usePath();
   const inbox = usePollInbox(path === "/inbox" ? 3000 : 15_000);
   useQuestionNotifications(inbox.questions.reload);
-  const status = useQuery("status", (signal) => api.get("/api/status", { signal }), 10_000);
+  const status = useQuery("status", (signal) => api.get("/api/status", { signal }), ({ channels }) => (channels.some(isConnecting) ? 1000 : 10_000));
   const configuredLanguage = status.data?.language;
   useEffect(() => configuredLanguage && serverLanguage.set(configuredLanguage), [configuredLanguage]);
 
@@ -56,6 +57,7 @@ function AppShell() {
               <Suspense fallback={<Loading />}>
                 <Routes />
               </Suspense>
+              <SetupDialog />
             </ErrorBoundary>
             <Toasts />
           </main>

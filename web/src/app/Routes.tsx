@@ -19,6 +19,8 @@ const SchedulePage = lazy(async () => ({ default: (await import("../schedules"))
 const SchedulesPage = lazy(async () => ({ default: (await import("../schedules")).SchedulesPage }));
 const AccessPage = lazy(async () => ({ default: (await import("../team")).AccessPage }));
 const TeamPage = lazy(async () => ({ default: (await import("../team")).TeamPage }));
+const ProjectsPage = lazy(async () => ({ default: (await import("../setup/pages")).ProjectsPage }));
+const TriggersPage = lazy(async () => ({ default: (await import("../setup/pages")).TriggersPage }));
 
 export function Routes() {
   const t = useStrings();
@@ -53,6 +55,10 @@ function Section({ name, id, view }: { name: (typeof sections)[number]["name"]; 
       return <AgentsPage />;
     case "channels": // The paths below /channels are the platforms' callbacks, not pages.
       return <ChannelsPage />;
+    case "projects":
+      return <ProjectsPage />;
+    case "triggers":
+      return <TriggersPage />;
   }
 }
 

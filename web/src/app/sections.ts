@@ -14,4 +14,6 @@ export const sections = [
   { name: "team", icon: "person", needs: "administer" },
   { name: "agents", icon: "agent", needs: "administer" },
   { name: "channels", icon: "channel", needs: "administer" },
+  { name: "projects", icon: "branch", needs: "administer" },
+  { name: "triggers", icon: "route", needs: "administer" },
 ] as const satisfies { name: string; icon: IconName; needs: Right }[];

@@ -2,9 +2,8 @@ import { CheckButtons } from "../agents/Health";
 import { api, useStatus } from "../api";
 import { PairingRequest } from "../inbox/PairingRequest";
 import { useInbox } from "../inbox/useInbox";
-import { useParam } from "../lib/router";
-import { Card, Code, EmptyState, Page, QueryView, RemoveButton, Tabs, Time } from "../ui";
-import { useDefaultTarget } from "../ui/TargetSelect";
+import { AddEntryButton } from "../setup";
+import { Card, EmptyState, Page, QueryView, RemoveButton, Time } from "../ui";
 import { Bindings } from "./Bindings";
 import { ChannelList } from "./ChannelList";
 import { useStrings } from "./strings";
@@ -13,7 +12,7 @@ export function ChannelsPage() {
   const t = useStrings();
   const status = useStatus();
   return (
-    <Page title={t.channels} actions={!!status.data?.channels.length && <CheckButtons of="channel" />}>
+    <Page title={t.channels} actions={<>{!!status.data?.channels.length && <CheckButtons of="channel" />}<AddEntryButton section="channels" /></>}>
       <QueryView query={status}>
         {({ channels }) =>
           channels.length === 0 ? (
@@ -29,7 +28,6 @@ export function ChannelsPage() {
           )
         }
       </QueryView>
-      <SetupGuide />
     </Page>
   );
 }
@@ -61,36 +59,6 @@ function Pairings() {
           </ul>
         )}
       </QueryView>
-    </Card>
-  );
-}
-
-/** Each platform's required config keys, with the suggested environment variable for each key. */
-const credentials = {
-  telegram: { token: "TELEGRAM_TOKEN" },
-  slack: { bot_token: "SLACK_BOT_TOKEN", app_token: "SLACK_APP_TOKEN" },
-  discord: { token: "DISCORD_TOKEN" },
-  feishu: { app_id: "FEISHU_APP_ID", app_secret: "FEISHU_APP_SECRET" },
-  wecom: { bot_id: "WECOM_BOT_ID", secret: "WECOM_SECRET" },
-  dingtalk: { client_id: "DINGTALK_CLIENT_ID", client_secret: "DINGTALK_CLIENT_SECRET" },
-};
-const kinds = Object.keys(credentials) as (keyof typeof credentials)[];
-
-function SetupGuide() {
-  const t = useStrings();
-  const [platformParam, setKind] = useParam("platform");
-  const kind = kinds.find((known) => known === platformParam) ?? "telegram";
-  const keys = Object.entries(credentials[kind]);
-  const { agent } = useDefaultTarget();
-  const entry = ["channels:", `  ${kind}:`, `    kind: ${kind}`, ...keys.map(([key, variable]) => `    ${key}: \${${variable}}`), `    agent: ${agent}`];
-  const configured = useStatus().data?.config;
-  return (
-    <Card title={t.add} actions={<Tabs label={t.platform} value={kind} onChange={setKind} tabs={kinds.map((value) => ({ value, label: t.platforms[value] }))} />}>
-      <ol className="numbered">
-        <li><p>{t.makeBot(t.platforms[kind], `docs/guides/${kind}.md`)}</p><Code value={keys.map(([, variable]) => `${variable}=…`).join("\n")} /></li>
-        <li><p>{configured ? t.addEntry : t.addFirstEntry}</p><Code value={entry.join("\n")} /></li>
-        <li><p>{t.writeToIt}</p></li>
-      </ol>
     </Card>
   );
 }

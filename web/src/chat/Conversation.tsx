@@ -52,6 +52,9 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
   // Stop cancels only turns. A flow that /run started goes on until someone cancels it on its own page.
   const stoppable = exchanges.flatMap(({ run }) => (run && !isSettled(run) && !run.background ? [run.id] : []));
 
+  const turns = exchanges.flatMap(({ run }) => (run?.session ? [run] : []));
+  const sessionStarts = new Set(turns.filter(({ session }, i) => session !== (turns[i - 1] ?? turns[0])?.session).map(({ id }) => id));
+
   const streamed = [...new Set([...stoppable, ...activeIds.toReversed()])].slice(0, maxStreams);
 
   function handleRunChange(run?: Run) {
@@ -90,6 +93,7 @@ export function Conversation({ name, onChange }: { name: string; onChange: () =>
                 <ShowMore label={t.earlier} onClick={history.more} />
                 {exchanges.map(({ key, text, run, reply }) => (
                   <article key={key} className="exchange">
+                    {sessionStarts.has(key) && <p className="session-start minor">{t.session(run?.session ?? 1)}</p>}
                     <Prompt run={run && !run.flow ? run : { prompt: text ?? messageOf(run) }} />
                     {reply && <div className="turn"><strong>Errand</strong><Markdown text={reply} /></div>}
                     {run && <Turn initialRun={run} streaming={streamed.includes(run.id)} onChange={handleRunChange} />}

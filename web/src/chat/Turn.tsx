@@ -1,5 +1,5 @@
 import { useEffect, useEffectEvent, useState } from "react";
-import { isSettled, type Run } from "../api";
+import { isSettled, type Run, shownStatus } from "../api";
 import { href, Link } from "../lib/router";
 import { Markdown, Output } from "../markdown/Markdown";
 import { shownOutput } from "../runs/answer";
@@ -37,7 +37,7 @@ export function Turn({ initialRun, streaming, onChange }: { initialRun: Run; str
     <div className="turn">
       <div className="row wrap">
         <strong>{agentOrFlowName(run)}</strong>
-        {!succeeded && <StatusBadge status={run.status} />}
+        {shownStatus(run) !== "succeeded" && <StatusBadge status={shownStatus(run)} />}
         <span className="minor grow">{run.started && run.status !== "interrupted" && <Duration from={run.started} to={run.ended} />}</span>
         {collapsible && <Button small variant="ghost" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>{expanded ? t.hideWork : t.showWork}</Button>}
         <Link className="button ghost small" to={href("runs", run.id)}>{t.openRun}</Link>

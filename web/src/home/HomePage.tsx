@@ -6,6 +6,7 @@ import { useInbox } from "../inbox/useInbox";
 import { href, Link, navigate } from "../lib/router";
 import { RunRow } from "../runs/RunRow";
 import { Button, Card, LinkButton, Notice, Page } from "../ui";
+import { GetStarted } from "./GetStarted";
 import sample from "./sample.yaml?raw";
 import { useStrings } from "./strings";
 
@@ -34,7 +35,7 @@ export function HomePage() {
 
 const cardLink = (to: string, label: string) => <LinkButton small variant="ghost" to={to}>{label}</LinkButton>;
 
-/** The owner's part of the page: the agents' health, the sample flow and the channels. */
+/** The owner's part of the page: the first steps, the agents' health, the sample flow and the channels. */
 function Installation() {
   const t = useStrings();
   const status = useStatus().data;
@@ -44,9 +45,9 @@ function Installation() {
   });
   return (
     <>
+      <GetStarted />
       <Card flush title={t.agents} actions={cardLink("/agents", t.manage)}>
         <AgentList problemsOnly />
-        {status?.agents.every(({ kind }) => kind === "echo") && <p className="card-foot minor">{t.onlyEcho} <Link to="/agents">{t.addAgent}</Link></p>}
       </Card>
       <div className="halves">
         <Card title={t.sample}>
@@ -56,14 +57,7 @@ function Installation() {
             <LinkButton to="/flows">{t.build}</LinkButton>
           </div>
         </Card>
-        {status?.channels.length ? (
-          <Card flush title={t.channels} actions={cardLink("/channels", t.manage)}><ChannelList channels={status.channels} /></Card>
-        ) : (
-          <Card title={t.connect}>
-            <p className="muted">{t.connectHint}</p>
-            <div className="row"><LinkButton icon="channel" to="/channels">{t.connectAction}</LinkButton></div>
-          </Card>
-        )}
+        {!!status?.channels.length && <Card flush title={t.channels} actions={cardLink("/channels", t.manage)}><ChannelList channels={status.channels} /></Card>}
       </div>
     </>
   );

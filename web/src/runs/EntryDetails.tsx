@@ -1,4 +1,4 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import { api, type Step, useQuery } from "../api";
 import { useCommonStrings } from "../lib/strings";
 import { Markdown } from "../markdown/Markdown";
@@ -16,8 +16,11 @@ export function EntryDetails({ run, entry, onClose }: { run: string; entry: Entr
   const { title } = useDescribeEntry()(entry);
   // Only the attempt that ended its step has a stored output, which is complete.
   const showsPrinted = !!entry.printed && entry.status !== "succeeded" && !entry.error;
+  // On a narrow screen the panel is far below the graph.
+  const panel = useRef<HTMLElement>(null);
+  useEffect(() => void panel.current?.scrollIntoView({ block: "nearest" }), [entry.seq]);
   return (
-    <section className="entry-details" aria-label={t.details}>
+    <section ref={panel} className="entry-details" aria-label={t.details}>
       <div className="pane-head">
         <h2 className="truncate">{title}</h2>
         {entry.status && <StatusBadge status={entry.status} />}

@@ -1,6 +1,6 @@
 import "./runs.css";
 import { lazy, Suspense, useMemo, useState } from "react";
-import { api, type Delivery, isSettled, type Run, useAction, useCan, useMe, useQuery } from "../api";
+import { api, type Delivery, isSettled, type Run, shownStatus, useAction, useCan, useMe, useQuery } from "../api";
 import { href, Link, navigate, useParam } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
 import { Output } from "../markdown/Markdown";
@@ -42,7 +42,7 @@ export function RunPage({ id }: { id: string }) {
       fill
       title={loadedRun ? agentOrFlowName(loadedRun) : t.run}
       parent={{ to: "/runs", label: t.runs }}
-      badge={<span role="status">{loadedRun && <StatusBadge status={loadedRun.status} />}</span>}
+      badge={<span role="status">{loadedRun && <StatusBadge status={shownStatus(loadedRun)} />}</span>}
       actions={actions}
     >
       <QueryView query={state}>

@@ -1,6 +1,7 @@
 import { api, type Budget, type Schemas, usePages, useQuery } from "../api";
 import { Link } from "../lib/router";
 import { useCommonStrings } from "../lib/strings";
+import { AddEntryButton, EditEntryButton, useAfterSave } from "../setup";
 import { Badge, Card, ErrorNotice, QueryView, ShowMore } from "../ui";
 import { addUp, formatUsd } from "../usage/amounts";
 import { BudgetMeter, useBudgets } from "../usage/Budgets";
@@ -13,13 +14,15 @@ export function People() {
   const t = useStrings();
   const people = usePages("people", (cursor, signal) => api.get("/api/people", { query: { cursor }, signal }), 30_000);
   const budgets = useBudgets();
+  useAfterSave(people.reload);
+  useAfterSave(budgets.reload);
   const usage = useQuery("usage", (signal) => fetchUsage("month", false, signal));
   const budgetsOf = Map.groupBy(budgets.data?.filter(({ kind }) => kind === "person") ?? [], ({ account }) => account);
   const usageOf = Map.groupBy(usage.data ?? [], ({ person }) => person);
   return (
     <>
       <ErrorNotice error={budgets.error ?? usage.error} />
-      <Card flush title={t.views.people}>
+      <Card flush title={t.views.people} actions={<AddEntryButton small section="people" />}>
         <QueryView query={people} empty={<p className="blank">{t.noPeople}</p>}>
           {(items) => (
             <ul className="list">
@@ -41,7 +44,11 @@ function PersonItem({ person, budgets, usage }: { person: Schemas["Person"]; bud
   return (
     <li className="person">
       <div>
-        <div className="row wrap"><strong>{fullName ?? name}</strong><Badge tone={role === "owner" ? "accent" : "neutral"}>{useCommonStrings().roles[role]}</Badge></div>
+        <div className="row wrap">
+          <strong>{fullName ?? name}</strong>
+          <Badge tone={role === "owner" ? "accent" : "neutral"}>{useCommonStrings().roles[role]}</Badge>
+          {!stored && <EditEntryButton section="people" name={name} />}
+        </div>
         <p className="minor">{[fullName && name, email, ...ids, paired ? t.paired : !stored && t.inConfig].filter(Boolean).join(" · ")}</p>
         <Link className="person-tokens" to={`/access?person=${encodeURIComponent(name)}`}>{t.credentials}</Link>
       </div>

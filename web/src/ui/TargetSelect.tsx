@@ -14,7 +14,7 @@ export function useDefaultTarget(): Target {
 }
 
 /** A select box for an agent or a published flow. */
-export function TargetSelect({ label, value, onChange }: { label: string; value: Target; onChange: (target: Target) => void }) {
+export function TargetSelect({ value, onChange, ...rest }: { label: string; error?: string; required?: boolean; value: Target; onChange: (target: Target) => void }) {
   const common = useCommonStrings();
   const agents = useStatus().data?.agents ?? [];
   const flows = useQuery("flows", (signal) => fetchAll((query) => api.get("/api/flows", { query, signal }))).data ?? [];
@@ -26,7 +26,7 @@ export function TargetSelect({ label, value, onChange }: { label: string; value:
   return (
     <Select
       required
-      label={label}
+      {...rest}
       value={isEmpty ? "" : valueOf(value)}
       options={isEmpty ? ["", ...options] : options}
       onChange={(picked) => onChange(targets.find((target) => valueOf(target) === picked) ?? value)}

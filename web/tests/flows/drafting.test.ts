@@ -79,3 +79,35 @@ test("a flow is drafted from a dropped document, and a revision is accepted", as
   await tab("Source").click();
   await page.getByText("Every section is quoted.").waitFor();
 });
+
+test("a proposal is accepted after one's own saves, and is not called accepted after a conflict", async (t) => {
+  const source = "steps:\n  - id: first\n    set: a\n";
+  const adding = (id: string) => [answer({ summary: `Adds ${id}.`, replace: { first: ["first", { id, set: 1 }] } })];
+  const { config, files } = withCoder({ "Add third": adding("third"), "Add second": adding("second") });
+  const { page, server, expectError } = await open(t, { config, files: { ...files, "flows/a.yaml": source } });
+  const { button, dialog, field, save, tab } = editorControls(page);
+  async function ask(request: string) {
+    await field("A question or a change").fill(request);
+    await page.keyboard.press("Enter");
+    await button("Accept").waitFor();
+  }
+  await page.goto("/flows/a?step=first&panel=assistant");
+  await ask("Add second");
+  await tab("Edit").click();
+  await field("Value").fill("b");
+  await save();
+  await button("Undo").click();
+  await tab("Assistant").click();
+  await button("Accept").click();
+  await page.getByText("Accepted", { exact: true }).waitFor();
+  const accepted = await server.read("flows/a.yaml");
+  assert.match(accepted, /set: a.*id: second/s);
+
+  expectError(/409/);
+  await ask("Add third");
+  await server.write("flows/a.yaml", `# Changed elsewhere.\n${accepted}`);
+  await button("Accept").click();
+  await button("Close", dialog).click();
+  await page.getByText("Unsaved changes").waitFor();
+  assert.equal(await page.getByText("Accepted", { exact: true }).count(), 1);
+});

@@ -3,12 +3,12 @@ import { test } from "node:test";
 import type { Flow, Run } from "../../src/api/types.ts";
 import { addStep, writeText } from "../../src/flows/model/changes.ts";
 import { readFlow } from "../../src/flows/model/tree.ts";
-import { checkAccessibility, open } from "../harness/index.ts";
+import { checkAccessibility, open, testInBothBrowsers } from "../harness/index.ts";
 import { Server } from "../harness/server.ts";
 import { trickyStrings } from "./generate.ts";
 import { drag, editorControls, flowCheckError } from "./page.ts";
 
-test("a branching flow with an approval is built by mouse, run, approved and published", async (t) => {
+testInBothBrowsers("a branching flow with an approval is built by mouse, run, approved and published", async (t) => {
   const { page, server, expectError } = await open(t);
   expectError(flowCheckError);
   const { add, button, checked, dialog, field, node, tab } = editorControls(page);

@@ -113,3 +113,33 @@ test("a caller comes after every caller that it uses", () => {
   const library = [{ name: "top", uses: ["sub", "middle"] }, { name: "middle", uses: ["sub"] }, { name: "other" }, { name: "zenith", uses: ["sub", "top"] }];
   assert.deepEqual(callersOf(library, "sub"), ["middle", "top", "zenith"]);
 });
+
+test("the list knows a draft by its name key and names ignored files, an edited step loses its result, and a conflict stops Publish aloud", async (t) => {
+  const text = "name: greeting\nsteps: [{id: one, set: a}, {id: two, set: b}]\n";
+  const { page, server, expectError } = await open(t, { files: { "flows/hello.yaml": text, "flows/short.yml": text, "flows/My Flow.yaml": text, "flows/notes.txt": "" } });
+  const { button, dialog, field, node, tab } = editorControls(page);
+  await server.call("POST", "/api/flows", { file: "hello.yaml", source: text });
+  await page.goto("/flows");
+  await page.getByRole("row", { name: /hello published as greeting.*1/ }).waitFor();
+  await page.getByText("flows/short.yml: its name must end in .yaml").waitFor();
+  assert.deepEqual(await page.locator(".notice code").allInnerTexts(), ["flows/My Flow.yaml", "flows/short.yml"]);
+
+  await page.goto("/flows/hello?panel=test");
+  await button("Run a test").click();
+  const succeeded = (step: string) => node(step).getByRole("img", { name: "Succeeded" });
+  await succeeded("two").waitFor();
+  await node("two").click();
+  await tab("Edit").click();
+  await field("Value").fill("c");
+  await tab("Test").click();
+  await node("two").getByText("c", { exact: true }).waitFor();
+  await succeeded("one").waitFor();
+  assert.equal(await succeeded("two").count(), 0);
+
+  expectError(/409/);
+  await server.write("flows/hello.yaml", `# Changed elsewhere.\n${text}`);
+  await button("Publish").click();
+  await button("Publish", dialog).click();
+  await page.locator(".toast", { hasText: "Nothing was published" }).waitFor();
+  assert.equal((await server.call<Flow>("GET", "/api/flows/greeting")).version, 1);
+});

@@ -1,5 +1,4 @@
 import { fileURLToPath } from "node:url";
-import type { Workspace } from "./server.ts";
 
 export type ScriptAction =
   | { say: string }
@@ -21,7 +20,7 @@ export type ScriptAction =
  * Returns a workspace whose agent `coder` performs the first script whose key occurs in the prompt. Callers can append
  * more agents to the config. `settings` are more keys of the agent.
  */
-export function withCoder(scripts: Record<string, ScriptAction[]>, settings: object = {}): Required<Workspace> {
+export function withCoder(scripts: Record<string, ScriptAction[]>, settings: object = {}): { config: string; files: Record<string, string> } {
   const command = [process.execPath, fileURLToPath(new URL("scripted-agent.ts", import.meta.url))];
   return { config: `agents:\n  coder: ${JSON.stringify({ kind: "acp", dir: "agent", command, ...settings })}\n`, files: { "agent/script.json": JSON.stringify(scripts) } };
 }

@@ -1,12 +1,27 @@
 import assert from "node:assert/strict";
-import { after, type TestContext } from "node:test";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, test, type TestContext } from "node:test";
 import axe from "axe-core";
-import type { Browser, BrowserContextOptions, Page } from "playwright-core";
-import { launch, newPage, signIn } from "./browser.ts";
+import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
+import { launch, launchFirefox, newPage, signIn } from "./browser.ts";
 import { Server, type Workspace } from "./server.ts";
 
-let shared: Promise<Browser> | undefined;
-after(async () => (await shared)?.close());
+const browsers: { chromium?: Promise<Browser>; firefox?: Promise<Browser> } = {};
+const firefoxHome = mkdtempSync(join(tmpdir(), "errand-firefox-"));
+after(async () => {
+  for (const browser of Object.values(browsers)) await (await browser).close();
+  rmSync(firefoxHome, { recursive: true, force: true });
+});
+
+const inFirefox = ", in Firefox";
+
+/** Declares a test of a main path. It runs in Chromium, as every test does, and then in Firefox. */
+export function testInBothBrowsers(name: string, body: (t: TestContext) => Promise<void>): void {
+  void test(name, body);
+  void test(name + inFirefox, body);
+}
 
 export interface Workbench {
   /** A page that is signed in and shows the home page. */
@@ -18,9 +33,12 @@ export interface Workbench {
 
 /** Starts a server and opens a page for one test. The test fails on a console error or a request to another host. */
 export async function open(t: TestContext, options: Workspace & { browser?: BrowserContextOptions } = {}): Promise<Workbench> {
-  const browser = await (shared ??= launch());
+  const browser = await (t.name.endsWith(inFirefox) ? (browsers.firefox ??= launchFirefox(firefoxHome)) : (browsers.chromium ??= launch()));
   const server = await Server.start(options);
-  const page = await newPage(browser, server, options.browser);
+  const page = await newPage(browser, server, options.browser).catch(async (error: unknown) => {
+    await server.remove();
+    throw error;
+  });
   const errors: string[] = [];
   const expected: RegExp[] = [];
   page.on("console", (message) => message.type() === "error" && errors.push(`${message.text()} ${message.location().url}`));
@@ -37,6 +55,7 @@ export async function open(t: TestContext, options: Workspace & { browser?: Brow
 
 /** Runs axe on the current page in both themes, and fails on any violation. */
 export async function checkAccessibility(page: Page): Promise<void> {
+  if (page.context().browser()?.browserType().name() === "firefox") return; // Its theme cannot be switched from outside.
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
   for (const colorScheme of ["dark", "light"] as const) {
     await page.emulateMedia({ colorScheme });
@@ -48,4 +67,12 @@ export async function checkAccessibility(page: Page): Promise<void> {
     }, only);
     assert.deepEqual(found, [], `${page.url()} in the ${colorScheme} theme`);
   }
+}
+
+/** Waits until most of an element can be seen without scrolling. */
+export async function waitUntilInView(locator: Locator): Promise<void> {
+  await locator.evaluate((element) => new Promise((resolve, reject) => {
+    new IntersectionObserver((entries) => entries.some(({ intersectionRatio }) => intersectionRatio >= 0.9) && resolve(null), { threshold: 0.9 }).observe(element);
+    setTimeout(reject, 30_000, new Error(`out of sight: ${element.textContent}`));
+  }));
 }

@@ -10,8 +10,10 @@ import { promisify } from "node:util";
 const token = "the-token-of-a-test";
 
 export interface Workspace {
-  /** The content of errand.yaml, without the keys listen, data and token. */
-  config?: string;
+  /** The content of errand.yaml, without the keys listen, data and token. With null there is no file, and so no token for `request`. */
+  config?: string | null;
+  /** More variables of the server. */
+  env?: Record<string, string>;
   /** The content of each file, by path. A file that starts with #! is executable. */
   files?: Record<string, string>;
 }
@@ -22,16 +24,21 @@ export class Server {
   url = "";
   signIn = "";
   #process?: ChildProcess;
+  readonly #env: NodeJS.ProcessEnv;
 
-  private constructor(dir: string) {
+  private constructor(dir: string, env: NodeJS.ProcessEnv) {
     this.dir = dir;
+    this.#env = env;
   }
 
-  static async start({ config = "", files = {} }: Workspace = {}): Promise<Server> {
-    const server = new Server(await mkdtemp(join(tmpdir(), "errand-web-")));
+  static async start({ config = "", files = {}, env }: Workspace = {}): Promise<Server> {
+    const dir = await mkdtemp(join(tmpdir(), "errand-web-"));
+    // Without a config, Errand uses the agents on PATH. It must find none of this machine's.
+    const PATH = join(dir, "bin") + (config === null ? "" : ":/usr/bin:/bin");
+    const server = new Server(dir, { HOME: join(dir, ".home"), PATH, ...env });
     // Agents work in this folder, because only namespaces can hide a config inside an agent's folder.
     await mkdir(join(server.dir, "agent"));
-    const all = { ...files, "errand.yaml": `data: .data\ntoken: ${token}\n${config}` };
+    const all = config === null ? files : { ...files, "errand.yaml": `data: .data\ntoken: ${token}\n${config}` };
     await Promise.all(Object.entries(all).map(([path, text]) => server.write(path, text)));
     await server.resume();
     return server;
@@ -42,10 +49,7 @@ export class Server {
     const binary = process.env.ERRAND_BINARY;
     assert(binary, "set ERRAND_BINARY to an errand that was built after npm run build");
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    const child = spawn(resolve(binary), ["serve", "--json", "--config", "errand.yaml", "--listen", listen], {
-      cwd: this.dir,
-      env: { HOME: join(this.dir, ".home"), PATH: "/usr/bin:/bin" },
-    });
+    const child = spawn(resolve(binary), ["serve", "--json", "--listen", listen], { cwd: this.dir, env: this.#env });
     this.#process = child;
     let log = "";
     let printed = "";
@@ -63,10 +67,7 @@ export class Server {
 
   /** Returns a new sign-in link. Each link works only once. */
   async newSignInLink(): Promise<string> {
-    const { stdout } = await promisify(execFile)(resolve(process.env.ERRAND_BINARY ?? ""), ["status", "--config", "errand.yaml"], {
-      cwd: this.dir,
-      env: { HOME: join(this.dir, ".home") },
-    });
+    const { stdout } = await promisify(execFile)(resolve(process.env.ERRAND_BINARY ?? ""), ["status"], { cwd: this.dir, env: this.#env });
     return /\S+\/signin\S+/.exec(stdout)?.[0] ?? assert.fail(stdout);
   }
 

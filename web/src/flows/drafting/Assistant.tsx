@@ -80,11 +80,11 @@ export function Assistant({ hidden, ...editor }: Props) {
 
 function Reply({ proposal, base, session, file, text }: Omit<Props, "hidden"> & { proposal: Proposal; base: string }) {
   const t = useStrings();
-  const { source, revision } = proposal;
+  const { source } = proposal;
   const [decision, setDecision] = useState<"accepted" | "discarded">();
   const accept = useAction(async (source: string) => {
     session.apply(() => ({ text: source }));
-    if (await file.write(revision)) setDecision("accepted");
+    if (await file.save()) setDecision("accepted");
   });
   return (
     <>

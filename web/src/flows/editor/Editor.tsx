@@ -18,6 +18,7 @@ import type { Fault } from "../model/faults.ts";
 import { createEditorSession } from "../model/session.ts";
 import type { InsertPosition, Kind, Part } from "../model/tree.ts";
 import { TestPanel } from "../testing/TestPanel";
+import { useUnchangedSteps } from "../testing/useUnchangedSteps";
 import { entryAt, parse, samePath, textOf } from "../yaml/document.ts";
 import { Actions } from "./Actions";
 import { FaultList } from "./FaultList";
@@ -71,7 +72,7 @@ export function Editor({ draft, library, onPublished }: Props) {
   useLeaveGuard(unsaved ? t.leave : undefined, href("flows", name));
   const check = useFlowCheck(name, flow);
   const [steps, setSteps] = useState<Step[]>();
-  const run = useProgress(flow, runId && (panel === "test" || !panelParam) ? steps : undefined);
+  const run = useProgress(flow, useUnchangedSteps(runId, flow, panel === "test" || !panelParam ? steps : undefined));
   const flowName = textOf(flow.fields.get("name")) || name;
   const newest = library.find((each) => each.name === flowName);
 

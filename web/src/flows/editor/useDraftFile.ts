@@ -1,4 +1,4 @@
-import { useEffect, useEffectEvent, useState } from "react";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { api, hasStatus, ignoreStatus, type Schemas } from "../../api";
 import { createStore, useStore } from "../../lib/store";
 import type { EditorSession } from "../model/session.ts";
@@ -37,6 +37,14 @@ export function useDraftFile(fetched: DraftFile, base: DraftFile, session: Edito
     }
   }
 
+  // Saves run one after another. Otherwise the second would conflict with the first.
+  const lastSave = useRef<Promise<unknown>>(Promise.resolve());
+  function save(): Promise<boolean> {
+    const saving = lastSave.current.then(() => write(stored.get().revision));
+    lastSave.current = saving.catch(() => undefined);
+    return saving;
+  }
+
   function loadVersion(theirs: DraftFile) {
     session.apply(() => ({ text: theirs.source ?? "" }));
     stored.set(theirs);
@@ -51,5 +59,5 @@ export function useDraftFile(fetched: DraftFile, base: DraftFile, session: Edito
   });
   useEffect(() => refresh(fetched), [fetched]);
 
-  return { saved, conflict, write, loadVersion, save: () => write(saved.revision), dismiss: () => setConflict(undefined) };
+  return { saved, conflict, write, loadVersion, save, dismiss: () => setConflict(undefined) };
 }

@@ -1,7 +1,7 @@
 import { useState } from "react";
-import { useCan, useQuery } from "../../api";
+import { api, useCan, useQuery } from "../../api";
 import { href, Link, useParam } from "../../lib/router";
-import { Badge, Button, Card, EmptyState, LinkButton, Page, QueryView, TextField, Time } from "../../ui";
+import { Badge, Button, Card, EmptyState, LinkButton, Notice, Page, QueryView, TextField, Time } from "../../ui";
 import { type Catalogue, readCatalogue, versionName } from "./catalogue";
 import { NameDialog } from "./NameDialog";
 import { useStrings } from "./strings";
@@ -21,6 +21,7 @@ export function FlowList() {
   );
   return (
     <Page title={t.flows} actions={actions}>
+      {isOwner && <IgnoredFiles />}
       <QueryView query={query}>
         {({ drafts, library }) =>
           drafts.length + library.length === 0 ? (
@@ -39,6 +40,12 @@ export function FlowList() {
   );
 }
 
+function IgnoredFiles() {
+  const t = useStrings();
+  const files = useQuery("ignored", (signal) => api.get("/api/drafts", { query: { ignored: true, limit: 20 }, signal })).data?.items ?? [];
+  return files.length > 0 && <Notice tone="warn">{t.ignored}{files.map(({ name, problem }) => <p key={name}><code>flows/{name}</code>: {problem}</p>)}</Notice>;
+}
+
 function Drafts({ drafts, library, empty }: Catalogue & { empty: string }) {
   const t = useStrings();
   const versions = new Map(library.map(({ name, version }) => [name, version]));
@@ -48,11 +55,11 @@ function Drafts({ drafts, library, empty }: Catalogue & { empty: string }) {
       <table className="table flow-list">
         <thead><tr><th>{t.name}</th><th>{t.published}</th><th className="end wide-only">{t.changed}</th></tr></thead>
         <tbody>
-          {drafts.map(({ name, modified }) => {
-            const version = versions.get(name);
+          {drafts.map(({ name, flow = name, modified }) => {
+            const version = versions.get(flow);
             return (
               <tr key={name}>
-                <td><Link to={href("flows", name)}>{name}</Link></td>
+                <td><Link to={href("flows", name)}>{name}</Link> {flow !== name && <span className="minor">{t.publishedAs(flow)}</span>}</td>
                 <td>{version ? <Badge tone="ok">{t.versionN(version)}</Badge> : <Badge>{t.unpublished}</Badge>}</td>
                 <td className="end muted wide-only"><Time at={modified} /></td>
               </tr>
