@@ -27,6 +27,7 @@ const (
 type interaction struct {
 	ID        snowflake   `json:"id"`
 	Type      int         `json:"type"`
+	AppID     snowflake   `json:"application_id"`
 	Token     string      `json:"token"`
 	GuildID   snowflake   `json:"guild_id"`
 	ChannelID snowflake   `json:"channel_id"`
@@ -36,9 +37,10 @@ type interaction struct {
 		User user `json:"user"`
 	} `json:"member"` // on a server
 	Data struct {
-		Value   string `json:"custom_id"`
-		Command string `json:"name"`
-		Options []struct {
+		Value     string    `json:"custom_id"`
+		CommandID snowflake `json:"id"`
+		Command   string    `json:"name"`
+		Options   []struct {
 			Value string `json:"value"`
 		} `json:"options"`
 	} `json:"data"`
@@ -62,12 +64,18 @@ func (i *interaction) text() string {
 	return "/" + i.Data.Command
 }
 
-// addInteraction adds a click or a command to the batch. It skips an interaction that is malformed or of another kind.
+// addInteraction adds a click or a command to the batch. It skips an interaction that is malformed, of another kind,
+// or a command of another program.
 func (c *Channel) addInteraction(ctx context.Context, b *batch, data []byte) error {
 	i := new(interaction)
 	if err := json.Unmarshal(data, i); err != nil || i.text() == "" || i.ID == 0 || i.ChannelID == 0 || i.user().ID == 0 {
 		c.log.Warn("skipped an interaction from Discord that is not a click on a button or a command", "id", i.ID, "error", err)
 		return nil
+	}
+	if i.Type == commandInteraction {
+		if isOwn, err := c.isOwnCommand(ctx, i.AppID, i.Data.CommandID); !isOwn {
+			return err
+		}
 	}
 	i.Channel.ID = i.ChannelID
 	sender := i.user()

@@ -3,10 +3,17 @@ package discord
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
 	"net/http"
+	"strings"
+	"unicode/utf8"
 
 	"errand/internal/channel"
+	"errand/internal/text/redact"
 )
+
+// Another program may use the same application. Errand changes and answers only the commands that have its mark.
 
 const (
 	// These are the types of a slash command, and of an option that is a text.
@@ -14,6 +21,8 @@ const (
 	textOption   = 3
 	// argumentsOption is the one option of each command. It has all that would follow the command's name in a message.
 	argumentsOption = "text"
+	// ownMark ends the description of that option. Later releases must know it too.
+	ownMark = " (Errand)"
 )
 
 type menuCommand struct {
@@ -23,17 +32,60 @@ type menuCommand struct {
 	Options []menuCommand `json:"options,omitempty"`
 }
 
-// SetMenu implements channel.MenuSetter. It replaces the application's global commands. A bot cannot give those
-// to single people.
+func newMenuCommand(command channel.MenuCommand) menuCommand {
+	args := cmp.Or(command.Args, "…")
+	if room := channel.MaxMenuHelp - len(ownMark); utf8.RuneCountInString(args) > room {
+		args = redact.Excerpt(args, room-1)
+	}
+	return menuCommand{slashCommand, command.Name, command.Help, []menuCommand{{Type: textOption, Name: argumentsOption, Help: args + ownMark}}}
+}
+
+func (m menuCommand) isOwn() bool {
+	return len(m.Options) == 1 && m.Options[0].Name == argumentsOption && strings.HasSuffix(m.Options[0].Help, ownMark)
+}
+
+func commandsRoute(application snowflake) string {
+	return "/applications/" + application.String() + "/commands"
+}
+
+// SetMenu implements channel.MenuSetter. It sets global commands, because a bot cannot give any to single people.
+// Discord takes only the whole list, so the commands of other programs are sent back unchanged. They keep their names.
 func (c *Channel) SetMenu(ctx context.Context, menu channel.Menu) error {
 	application, err := c.application(ctx)
 	if err != nil {
 		return err
 	}
-	commands := []menuCommand{}
-	for _, command := range menu.Commands {
-		arguments := menuCommand{Type: textOption, Name: argumentsOption, Help: cmp.Or(command.Args, "…")}
-		commands = append(commands, menuCommand{slashCommand, command.Name, command.Help, []menuCommand{arguments}})
+	var present, all []json.RawMessage
+	if err := c.api.call(ctx, http.MethodGet, commandsRoute(application.ID)+"?with_localizations=true", nil, &present); err != nil {
+		return err
 	}
-	return c.api.call(ctx, http.MethodPut, "/applications/"+application.ID.String()+"/commands", commands, nil)
+	taken := map[string]bool{}
+	for _, raw := range present {
+		var command menuCommand
+		if err := json.Unmarshal(raw, &command); err != nil {
+			return fmt.Errorf("read the application's commands: %w", err)
+		}
+		if command.isOwn() {
+			continue
+		}
+		if all = append(all, raw); command.Type == slashCommand { // Other types have names and limits of their own.
+			taken[command.Name] = true
+		}
+	}
+	for _, command := range menu.Commands {
+		if !taken[command.Name] && len(taken) < channel.MaxMenuCommands {
+			all, taken[command.Name] = append(all, json.RawMessage(channel.EncodeJSON(newMenuCommand(command)))), true
+		}
+	}
+	return c.api.call(ctx, http.MethodPut, commandsRoute(application.ID), all, nil)
+}
+
+// isOwnCommand reports whether Errand has made a command. Discord refuses the lookup if it is deleted, or is one server's.
+func (c *Channel) isOwnCommand(ctx context.Context, application, id snowflake) (bool, error) {
+	var command menuCommand
+	err := c.getWithRetry(ctx, commandsRoute(application)+"/"+id.String(), &command)
+	if err != nil && !channel.IsRefusal(err, channel.Rejected) {
+		return false, fmt.Errorf("look up command %s: %w", id, err)
+	}
+	return command.isOwn(), nil
 }

@@ -90,6 +90,7 @@ func (s *Server) Repeat(p channeltest.Post) {
 type interaction struct {
 	ID        string       `json:"id"`
 	Type      int          `json:"type"`
+	AppID     string       `json:"application_id"`
 	Token     string       `json:"token"`
 	GuildID   string       `json:"guild_id,omitempty"`
 	ChannelID string       `json:"channel_id"`
@@ -99,6 +100,7 @@ type interaction struct {
 	Data      struct {
 		CustomID string        `json:"custom_id,omitempty"`
 		Type     int           `json:"component_type,omitempty"`
+		ID       string        `json:"id,omitempty"`
 		Name     string        `json:"name,omitempty"`
 		Options  []optionValue `json:"options,omitempty"`
 	} `json:"data"`
@@ -127,7 +129,7 @@ func (s *Server) Click(from, _ string, bubble channeltest.Bubble, label string) 
 
 func (s *Server) interact(from string, in *chatChannel, i *interaction) {
 	i.ID, i.GuildID, i.ChannelID, i.Channel, i.at = s.newID(), in.GuildID, in.ID, in, time.Now()
-	i.Token = "click-token-" + i.ID
+	i.AppID, i.Token = applicationID, "click-token-"+i.ID
 	if i.GuildID == "" {
 		i.User = new(person(from))
 	} else {
