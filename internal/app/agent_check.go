@@ -49,7 +49,9 @@ func (c agentChecker) options(name string, entry *config.Agent) (options agent.C
 	if info, err := os.Stat(options.Dir); err != nil || !info.IsDir() {
 		return options, fmt.Errorf("%s is not a folder; make it, or correct dir", options.Dir)
 	}
-	options.Sandbox, err = c.sandbox.ForAgent(name, options.Dir, nil)
+	if c.sandbox.HasAgent(name) {
+		options.Sandbox, err = c.sandbox.ForAgent(name, options.Dir, nil)
+	}
 	return options, err
 }
 

@@ -43,7 +43,7 @@ func (a *attempt) runTurn(ctx context.Context) run.Input {
 	if err == nil {
 		turn.Files, err = a.turnFiles(ctx, adapter.Traits())
 	}
-	if err == nil {
+	if err == nil && adapter.Traits().StartsProcesses {
 		turn.Sandbox, err = a.agentSandbox(turn)
 	}
 	if err != nil {

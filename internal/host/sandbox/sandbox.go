@@ -112,7 +112,12 @@ func (m *Manager) AgentDir(name, dir string) string {
 	return own
 }
 
-// ForAgent returns the policy of an agent that works in dir, or nil if the agent is not confined.
+// HasAgent reports whether the config has an agent of that name which starts processes.
+func (m *Manager) HasAgent(name string) bool {
+	return m != nil && slices.Contains(m.state.Load().Agents, name)
+}
+
+// ForAgent returns the policy of an agent that starts processes in dir, or nil if its sandbox is off.
 // step holds the settings of a flow's step, if any.
 func (m *Manager) ForAgent(name, dir string, step *config.Sandbox) (*Policy, error) {
 	if m == nil {
@@ -120,8 +125,8 @@ func (m *Manager) ForAgent(name, dir string, step *config.Sandbox) (*Policy, err
 	}
 	s := m.state.Load()
 	a := s.config.Agents[name]
-	if a == nil || !slices.Contains(s.Agents, name) {
-		return nil, nil
+	if a == nil || !slices.Contains(s.Agents, name) { // A reload has removed it, and with it its sandbox.
+		return nil, fmt.Errorf("errand.yaml no longer has the agent %s; choose another, or put it back", name)
 	}
 	p := Policy{title: "agent " + name, key: "agents." + name + ".sandbox", owner: "agent-" + name, dir: dir, preset: m.presetState(a)}
 	return m.complete(p, s, new(s.config.Sandbox.Merge(a.Sandbox)).Merge(step))
