@@ -33,6 +33,8 @@ type Preparer interface {
 	// Prepare opens a session as Run would, and sends no prompt. The session ends with Release(turn.Key), unless a turn has
 	// taken it over. That turn gets a new session instead, if it has another folder, sandbox, tools or instructions.
 	Prepare(ctx context.Context, turn Turn) error
+	// IsPrepared reports whether that session is still open. Its process may have ended, or made room for another.
+	IsPrepared(key string) bool
 }
 
 // Traits describe an agent: what the caller must store for it, and what is safe after a crash.

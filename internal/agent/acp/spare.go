@@ -21,6 +21,14 @@ func (a *Agent) Prepare(ctx context.Context, turn agent.Turn) error {
 	return s.open(ctx, turn, func(agent.Event) {})
 }
 
+// IsPrepared implements agent.Preparer.
+func (a *Agent) IsPrepared(key string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	s := a.sessions[key]
+	return s != nil && !s.peer.retired
+}
+
 // moveSession gives an idle session to another key, in the place of that key's own. The caller holds a.mu.
 func (a *Agent) moveSession(s *session, key string) {
 	if old := a.sessions[key]; old != nil {

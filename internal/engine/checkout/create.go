@@ -110,7 +110,7 @@ func (c *checkout) removeFiles() error {
 	return errors.Join(sandbox.RemoveAll(w.Dir), sandbox.RemoveAll(w.IndexDir), os.MkdirAll(w.Dir, 0o700))
 }
 
-// writeID says in a folder whose it is.
+// writeID says in a folder whose it is, so that Prune does not take it for a leftover.
 func (c *checkout) writeID() error {
 	return os.WriteFile(filepath.Join(c.root(), idName), []byte(c.ID), 0o600)
 }
@@ -192,7 +192,7 @@ func (c *checkout) loadObjects(ctx context.Context) error {
 		}
 	}
 	commits, err := c.m.deps.Store.Packs(c.ID)
-	if err = errors.Join(err, saved.Init(source)); err != nil {
+	if err = errors.Join(err, saved.Init(source), c.writeID()); err != nil {
 		return err
 	}
 	for _, commit := range commits {

@@ -31,6 +31,10 @@ type spare struct {
 // PrepareSpare makes the files of a project's next checkout, unless they are there. It returns the spare's name and folder.
 func (m *Manager) PrepareSpare(ctx context.Context, project string) (name, dir string, err error) {
 	m.spares.mu.Lock()
+	if ctx.Err() != nil { // DropSpare may have been called already, and then nobody would drop a new one.
+		m.spares.mu.Unlock()
+		return "", "", context.Cause(ctx)
+	}
 	s := m.spares.byProject[project]
 	if s == nil || s.config != m.config.Load() {
 		m.dropSpare(project)
@@ -99,7 +103,7 @@ func (c *checkout) takeSpare(ctx context.Context) bool {
 	ctx, cancel := withGitTimeout(ctx)
 	defer cancel()
 	ref := "refs/heads/" + c.Branch
-	if err := s.workTree().RenameBranch(ctx, s.Current, ref); err != nil {
+	if err := s.workTree().Refresh(ctx, c.m.source(c.Project), s.Current, ref); err != nil {
 		c.m.deps.Log.Warn("cannot use a spare checkout", "project", c.Project, "error", err)
 		_ = sandbox.RemoveAll(s.root()) // Prune removes what is left
 		return false

@@ -68,7 +68,7 @@ func (r *Runner) ReleaseLocal(conversation string) {
 	release := &queueEntry{conversation: conversation}
 	release.wake = func() {
 		r.releaseAgents(conversation)
-		r.spares.renew()
+		r.spares.renew("") // One may have shared its process with the conversation.
 		r.queues.leave(release)
 	}
 	if _, first := r.queues.join(release); first {

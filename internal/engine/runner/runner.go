@@ -114,7 +114,7 @@ func New(deps Deps) *Runner {
 	r.settings.Store(&settings{started: time.Now()})
 	r.ctx, r.cancel = context.WithCancelCause(context.Background())
 	r.keptCtx, r.cancelKept = context.WithCancelCause(r.ctx)
-	r.spares = newSpares(&r.deps)
+	r.spares = &spares{deps: &r.deps, findAgent: r.agent, byTarget: map[spareTarget]*spare{}}
 	r.generation = deps.Procs.Generation()
 	return r
 }

@@ -74,9 +74,9 @@ func (w WorkTree) Restore(ctx context.Context, to domain.Snapshot) error {
 	return err
 }
 
-// RenameBranch gives the branch of a snapshot, which must be the current one, a new ref.
-func (w WorkTree) RenameBranch(ctx context.Context, current domain.Snapshot, ref string) error {
-	_, err := w.command("rename", current.Ref, ref, current.Head).output(ctx, w.Saved.Procs)
+// Refresh makes an unused clone look as if it was made now, on the branch ref. It gets the source's branches and tags.
+func (w WorkTree) Refresh(ctx context.Context, source Repo, current domain.Snapshot, ref string) error {
+	_, err := w.command("refresh", current.Ref, ref, current.Head, source.Dir).output(ctx, w.Saved.Procs)
 	return err
 }
 

@@ -67,8 +67,10 @@ restore() {
 	own reset --quiet
 }
 
-# rename OLD NEW HEAD takes two refs. git branch --move would need to write the config, which is locked.
-rename() {
+# refresh OLD NEW HEAD SOURCE fetches the source's branches and tags, and renames the ref OLD to NEW.
+# git branch --move would need to write the config, which is locked.
+refresh() {
+	own -c maintenance.auto=false fetch --quiet --force --prune --tags --no-recurse-submodules "$4" 'refs/heads/*:refs/remotes/origin/*'
 	own symbolic-ref HEAD "$2"
 	[ -z "$3" ] || printf 'create %s %s\ndelete %s\n' "$2" "$3" "$1" | own update-ref --stdin
 }

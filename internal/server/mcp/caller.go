@@ -39,7 +39,7 @@ func (s *Server) newCaller(r *http.Request) *caller {
 			c.turn = active.(*activeTurn)
 			c.hasCheckout, c.hasForge = c.turn.HasCheckout(), c.turn.HasForge()
 		} else if name, ok := s.spares.Load(token); ok {
-			project := s.config.Load().Projects[name.(string)]
+			project := s.config.Load().Projects[*name.(*string)]
 			c.hasCheckout, c.hasForge = true, project != nil && project.Forge != ""
 		}
 	} else if principal := auth.Principal(r.Context()); principal.Can(identity.Administer) {

@@ -67,7 +67,7 @@ type Server struct {
 	prefix string
 	// turns maps each session token to its *activeTurn.
 	turns sync.Map
-	// spares maps the token of each spare session to the name of its project.
+	// spares maps the token of each spare session to a pointer to the name of its project.
 	spares sync.Map
 }
 

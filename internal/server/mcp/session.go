@@ -58,8 +58,8 @@ func (s *Server) OpenTools(turn *runner.Turn) (*agent.Tools, func()) {
 // OpenSpareTools lets a spare session in a project's checkout list the tools that its turns will have. It can call none.
 func (s *Server) OpenSpareTools(agentName, session, project string) (*agent.Tools, func()) {
 	token := s.issueToken(agentName, session)
-	s.spares.Store(token, project)
-	return &agent.Tools{URL: s.deps.URL + Path, Token: token}, func() { s.spares.Delete(token) }
+	s.spares.Store(token, &project) // A later spare in the same checkout has the same token, but another pointer.
+	return &agent.Tools{URL: s.deps.URL + Path, Token: token}, func() { s.spares.CompareAndDelete(token, &project) }
 }
 
 // beginCall registers a tool call, which keeps the turn open until done. ok is false if the turn has ended.

@@ -70,7 +70,9 @@ func TestANewConversationTakesTheSpare(t *testing.T) {
 	wantContains(t, stages, "Setting up", "starting")
 
 	srv.awaitSpare("bot")
+	f.shell("git branch later && git tag v2")
 	answer, stages, dir := begin("b", "@@tools")
+	wantContains(t, f.shell("cd "+dir+" && git for-each-ref"), "refs/remotes/origin/later", "refs/tags/v2")
 	wantEqual(t, "the tools", answer, tools)
 	wantAbsent(t, stages, "Setting up", "starting")
 	wantContains(t, srv.awaitReply(srv.say("b", "@@mcp checkout_diff").Run.ID), "on errand/owner-")
@@ -111,4 +113,36 @@ func TestASpareSessionEndsWithAChangeInItsFolder(t *testing.T) {
 	f.write("agent/AGENTS.md", "Answer briefly.")
 	check(t, os.Chtimes(filepath.Join(f.dir, "agent/AGENTS.md"), time.Time{}, time.Now())) // The kernel's own clock for files lags.
 	wantEqual(t, "the third starts the agent", startsAgent("c"), true)
+}
+
+func TestASpareIsReplacedIfAnotherAgentTakesItsCheckout(t *testing.T) {
+	t.Parallel()
+	f := newRepository(t, botConfig(acpEntry(""))+"  other: "+acpEntry("")+"\nproject: shop\nprojects: {shop: {repo: .}}\n")
+	srv := f.serve()
+	startsAgent := func(conversation, agent string) bool {
+		srv.say(conversation, "/agent "+agent)
+		id := srv.say(conversation, "@@tools").Run.ID
+		wantContains(t, srv.awaitReply(id), "checkout_push")
+		srv.awaitSpare(agent)
+		return strings.Contains(srv.traceText(id, trace.Stage), "starting")
+	}
+	startsAgent("a", "bot")
+	startsAgent("b", "other") // This takes the checkout in which bot's spare waits.
+	srv.awaitSpare("bot")
+	wantEqual(t, "the next conversation starts the agent", startsAgent("c", "bot"), false)
+}
+
+func TestAnAgentThatIsRemovedMeanwhileDoesNotStart(t *testing.T) {
+	t.Parallel()
+	f := newRepository(t, "")
+	awaitSetup := f.newPipeGate("../gate")
+	rest := "project: shop\nprojects: {shop: {repo: ., sandbox: off, setup: 'cat " + filepath.Join(f.dir, "../gate") + "'}}\n"
+	f.writeConfig(botConfig(acpEntry("")) + rest)
+	srv := f.serve()
+	id := srv.say("a", "@@say I have no sandbox.").Run.ID
+	pass := awaitSetup()
+	f.writeConfig(rest)
+	srv.awaitOutput(srv.stderr, "config reloaded")
+	pass()
+	wantContains(t, toJSON(srv.awaitSettled(id)), `"failed"`, "no longer has the agent bot")
 }
