@@ -297,7 +297,7 @@ func TestUnusualRepositories(t *testing.T) {
 		}},
 		"binary, renamed and big": {shop + "; seq 100 >old", func(f *fixture) {
 			u, result := f.turn("ann", `printf '\0\1\2' >图.png; mv old new; seq 400000 >long; echo '* -diff' >.gitattributes`)
-			f.equal("files", fmt.Sprint(result.Files), "[{.gitattributes 1 0 false} {long 400000 0 false} {new 0 0 false} {图.png 0 0 true}]")
+			f.equal("files", fmt.Sprint(result.Files), "[{.gitattributes  1 0 false} {long  400000 0 false} {new old 0 0 false} {图.png  0 0 true}]")
 			f.equal("cut at a line's end", result.IsCut && strings.HasSuffix(result.Patch, "\n"), true)
 			patch := must(os.Create(filepath.Join(f.TempDir(), "patch")))
 			defer patch.Close()
