@@ -54,7 +54,7 @@ func editScheduleCommand(in *invocation) *cobra.Command {
 		if err := flags.apply(&r, args[1:]); err != nil {
 			return err
 		}
-		s, err = c.EditSchedule(ctx, r)
+		s, err = c.EditSchedule(ctx, s.Name, client.ScheduleEdit{Revision: s.Revision, ScheduleRequest: r})
 		return in.reportSchedule(c, s, err)
 	})
 	return command

@@ -33,6 +33,13 @@ type ScheduleRequest struct {
 	MaySchedule bool     `json:"may_schedule,omitempty" doc:"Let its agent's tools add schedules."`
 }
 
+// A ScheduleEdit is a ScheduleRequest that needs no name.
+type ScheduleEdit struct {
+	Name     string `json:"name,omitempty" doc:"It cannot be changed."`
+	Revision string `json:"revision,omitempty" doc:"That of the schedule as you read it. If it has been edited since, the answer is 409."`
+	ScheduleRequest
+}
+
 // A Schedule is a schedule's definition and its current state.
 type Schedule struct {
 	ScheduleRequest
@@ -42,6 +49,8 @@ type Schedule struct {
 	Reason string      `json:"reason,omitempty" doc:"Why it is paused."`
 	Next   []time.Time `json:"next" nullable:"false" doc:"Its next times, in its zone."`
 	Last   *Tick       `json:"last,omitempty"`
+
+	Revision string `json:"revision,omitempty" doc:"It changes with each edit. Absent for one in errand.yaml."`
 
 	FromChat     bool `json:"from_chat,omitempty" doc:"It was made in the chat that it reports to, so its to cannot be changed."`
 	PausedItself bool `json:"paused_itself,omitempty" doc:"Errand paused it, and no person has paused or resumed it since."`
@@ -74,9 +83,9 @@ func (c *Client) AddSchedule(ctx context.Context, request ScheduleRequest) (Sche
 	return call[Schedule](ctx, c, http.MethodPost, "/api/schedules", request)
 }
 
-// EditSchedule replaces the definition of the stored schedule that the request names.
-func (c *Client) EditSchedule(ctx context.Context, request ScheduleRequest) (Schedule, error) {
-	return call[Schedule](ctx, c, http.MethodPut, schedulePath(request.Name, ""), request)
+// EditSchedule replaces the definition of a stored schedule.
+func (c *Client) EditSchedule(ctx context.Context, name string, edit ScheduleEdit) (Schedule, error) {
+	return call[Schedule](ctx, c, http.MethodPut, schedulePath(name, ""), edit)
 }
 
 // PauseSchedule stops a schedule from starting runs.

@@ -80,6 +80,26 @@ test("a schedule is changed, and keeps its history and the keys that the form la
   await page.getByRole("button", { name: "Edit" }).click();
   assert.equal(await form.getByLabel("Date and time").inputValue(), "2099-01-04T01:00");
 
+  // Typed text outlives Escape, and somebody else's edit is not replaced without a word.
+  await form.getByLabel("Prompt").fill("mine");
+  await page.keyboard.press("Escape");
+  await server.call("PUT", "/api/schedules/digest", { every: "3h", agent: "echo", prompt: "theirs" });
+  await page.reload();
+  await page.getByRole("button", { name: "Edit" }).click();
+  expectError(/409/);
+  await form.getByRole("button", { name: "Save" }).dblclick();
+  await form.getByRole("region", { name: "As it is stored now" }).getByText("theirs").waitFor();
+  await checkAccessibility(page);
+  assert.partialDeepStrictEqual(await server.call("GET", "/api/schedules/digest"), { prompt: "theirs" });
+  await form.getByRole("button", { name: "Save anyway" }).click();
+  await page.getByRole("region", { name: "Settings" }).getByText("mine").waitFor();
+  assert.partialDeepStrictEqual(await server.call("GET", "/api/schedules/digest"), { every: "3h", prompt: "mine" });
+  await page.getByRole("button", { name: "Edit" }).click();
+  await form.getByLabel("Prompt").fill("discarded");
+  await form.getByRole("button", { name: "Cancel" }).click();
+  await page.getByRole("button", { name: "Edit" }).click();
+  assert.equal(await form.getByLabel("Prompt").inputValue(), "mine");
+
   await page.goto("/schedules/fixed");
   await page.getByText("errand.yaml. Change it there").waitFor();
   assert.equal(await page.getByRole("button", { name: "Edit" }).count(), 0);

@@ -106,15 +106,9 @@ func (h scheduleHandler) add(ctx context.Context, in *struct{ Body client.Schedu
 	return h.respond(h.Scheduler.Add(by, in.Body.Name, spec, run.Origin{Name: by.Name}))
 }
 
-// A ScheduleEdit is a ScheduleRequest that needs no name.
-type ScheduleEdit struct {
-	Name string `json:"name,omitempty" doc:"It cannot be changed."`
-	client.ScheduleRequest
-}
-
 func (h scheduleHandler) edit(ctx context.Context, in *struct {
 	IDParam
-	Body ScheduleEdit
+	Body client.ScheduleEdit
 },
 ) (*response[client.Schedule], error) {
 	by := auth.Principal(ctx)
@@ -133,7 +127,7 @@ func (h scheduleHandler) edit(ctx context.Context, in *struct {
 	if slices.EqualFunc(spec.OnlyIf, old.Spec.OnlyIf, func(given, stored string) bool { return given == h.Redactor.String(stored) }) {
 		spec.OnlyIf = old.Spec.OnlyIf
 	}
-	return h.respond(h.Scheduler.Edit(by, in.ID, spec))
+	return h.respond(h.Scheduler.Edit(by, in.ID, in.Body.Revision, spec))
 }
 
 func (h scheduleHandler) remove(ctx context.Context, in *IDParam) (*struct{}, error) {
@@ -179,7 +173,7 @@ func (h scheduleHandler) toSchedule(v schedule.View) (client.Schedule, error) {
 			OnlyIf: slices.Clone(spec.OnlyIf), IdleTimeout: cmp.Or(formatDuration(spec.IdleTimeout), "0s"), MaySchedule: spec.MaySchedule,
 			Project: spec.Project,
 		},
-		Stored: v.Stored, Owner: h.Access.Name(v.Owner), Status: "active", Reason: v.Paused, Next: append([]time.Time{}, v.Next...),
+		Revision: v.Revision, Stored: v.Stored, Owner: h.Access.Name(v.Owner), Status: "active", Reason: v.Paused, Next: append([]time.Time{}, v.Next...),
 	}
 	for key, value := range out.Input {
 		out.Input[key] = h.Redactor.String(value)

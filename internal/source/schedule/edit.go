@@ -11,13 +11,16 @@ import (
 
 // Edit replaces a stored schedule's definition. The schedule keeps its history, its pause and its person. So the new
 // definition must pass the checks of Add for that person, whoever makes the change. An empty project keeps the old one.
-func (s *Scheduler) Edit(by identity.Principal, name string, spec config.Schedule) (View, error) {
+// revision, unless it is empty, is that of the View that the edit is based on.
+func (s *Scheduler) Edit(by identity.Principal, name, revision string, spec config.Schedule) (View, error) {
 	return s.withManagedEntry(by, name, func(e *entry) error {
 		switch {
 		case e.Spec == nil:
 			return errs.Refuse(errs.ErrConflict, "schedule %s is in errand.yaml; change it there, under schedules", name)
 		case !by.CanStartAs(e.work()):
 			return errs.Refuse(errs.ErrForbidden, "schedule %s uses another person's rights and budget, so only they or an owner can change it", name)
+		case revision != "" && revision != e.revision():
+			return errs.Refuse(errs.ErrConflict, "schedule %s has been changed since it was read; look at it, and make your edit again", name)
 		}
 		edited, err := s.editedEntry(e, spec)
 		if err != nil {
@@ -35,6 +38,14 @@ func (s *Scheduler) Edit(by identity.Principal, name string, spec config.Schedul
 		e.Schedule, e.spec, e.timing = edited.Schedule, edited.spec, edited.timing
 		return nil
 	})
+}
+
+// revision is empty only for a schedule in the config. One that an earlier release has stored has no Revision.
+func (e *entry) revision() string {
+	if e.Spec == nil {
+		return ""
+	}
+	return cmp.Or(e.Revision, "0")
 }
 
 // editedEntry returns a checked copy of an entry, with a new definition.

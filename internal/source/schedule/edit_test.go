@@ -17,9 +17,9 @@ import (
 
 // change edits a schedule, starting from its current definition.
 func (f *fixture) change(by identity.Principal, name string, change func(*config.Schedule)) error {
-	spec := f.view(name).Spec
-	change(&spec)
-	_, err := f.Edit(by, name, spec)
+	view := f.view(name)
+	change(&view.Spec)
+	_, err := f.Edit(by, name, view.Revision, view.Spec)
 	synctest.Wait()
 	return err
 }
@@ -49,6 +49,22 @@ func TestAnEditKeepsTheHistoryAndFiresNoTimeTwice(t *testing.T) {
 		entries, err := f.store.Audit.List("", 2)
 		must(t, err)
 		wantContains(t, fmt.Sprint(entries), "owner schedule.edit job cron}", "owner schedule.edit job cron, prompt}")
+	})
+}
+
+func TestAnEditOfAnOlderRevisionIsRefused(t *testing.T) {
+	withFixture(t, bubbleStart, baseConfig, func(t *testing.T, f *fixture) {
+		f.add("job", hourly("first"))
+		read := f.view("job").Revision
+		_, err := f.Pause(owner, "job")
+		must(t, err)
+		_, err = f.Edit(owner, "job", read, hourly("second"))
+		must(t, err)
+		_, err = f.Edit(owner, "job", read, hourly("third"))
+		wantRefusal(t, err, errs.ErrConflict, "has been changed since")
+		wantContains(t, f.view("job").Spec.Prompt, "second")
+		_, err = f.Edit(owner, "job", "", hourly("fourth"))
+		must(t, err)
 	})
 }
 

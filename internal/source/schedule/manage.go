@@ -26,6 +26,8 @@ var ErrNoSchedule = errs.Refuse(errs.ErrNotFound, "there is no schedule of that 
 type View struct {
 	Name string
 	Spec config.Schedule
+	// Revision changes with each edit of a stored schedule.
+	Revision string
 	// Stored is false for a schedule that is defined in the config.
 	Stored  bool
 	Owner   identity.Person
@@ -38,7 +40,7 @@ type View struct {
 }
 
 func (s *Scheduler) view(e *entry) View {
-	v := View{Name: e.Name, Spec: *e.spec, Stored: e.Spec != nil, Owner: e.owner(), Paused: e.Paused, Zone: e.timing.Zone}
+	v := View{Name: e.Name, Spec: *e.spec, Revision: e.revision(), Stored: e.Spec != nil, Owner: e.owner(), Paused: e.Paused, Zone: e.timing.Zone}
 	v.ReplyTo, _ = s.replyTo(e)
 	at := e.next()
 	if now := s.now(); !at.IsZero() && at.Before(now) && e.timing.At.IsZero() { // No server has been running to fire the past ticks.

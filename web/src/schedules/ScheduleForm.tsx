@@ -1,19 +1,25 @@
-import { api, type Flow, type Schedule, useCan, useMe, useQuery } from "../api";
+import { useState } from "react";
+import { api, type Flow, hasStatus, type Schedule, type Schemas, useCan, useMe, useQuery } from "../api";
 import { href, navigate } from "../lib/router";
 import { useUnsent } from "../lib/unsent";
 import { FormDialog, optionsOf, Select, Tabs, TextArea, TextField } from "../ui";
 import { TargetSelect, useDefaultTarget } from "../ui/TargetSelect";
 import { type Fields, kinds, toFields, toRequest } from "./scheduleFields";
+import { ScheduleSettings } from "./ScheduleSettings";
 import { useStrings } from "./strings";
 
-/** The dialog that adds a schedule, or changes a stored one. What is typed stays until the dialog is closed. */
-export function ScheduleForm({ schedule, onClose }: { schedule?: Schedule; onClose: () => void }) {
+/** The dialog that adds a schedule, or changes a stored one. What is typed stays until it is saved or cancelled. */
+export function ScheduleForm({ schedule: loaded, onClose }: { schedule?: Schedule; onClose: () => void }) {
   const t = useStrings();
+  // After a conflict, the form shows the other person's version, and the edits apply to that.
+  const [theirs, setTheirs] = useState<Schedule>();
+  const schedule = theirs ?? loaded;
   const [isOwner, { ids }] = [useCan("administer"), useMe()];
   const [unsent, setUnsent] = useUnsent(`schedule ${schedule?.name ?? ""}`);
-  const edits = JSON.parse(unsent || "{}") as Partial<Fields>;
+  // The revision is the one that the first edit was typed into.
+  const { revision = schedule?.revision, ...edits } = JSON.parse(unsent || "{}") as Partial<Fields> & { revision?: string };
   const fields: Fields = { ...toFields(schedule, useDefaultTarget().agent ?? ""), ...edits };
-  const edit = (more: Partial<Fields>) => setUnsent(JSON.stringify({ ...edits, ...more }));
+  const edit = (more: Partial<Fields>) => setUnsent(JSON.stringify({ revision, ...edits, ...more }));
   const field = (name: keyof Fields) => ({ value: fields[name] ?? "", onChange: (value: string) => edit({ [name]: value }) });
 
   const { kind, flow } = fields;
@@ -22,16 +28,27 @@ export function ScheduleForm({ schedule, onClose }: { schedule?: Schedule; onClo
 
   async function save() {
     const body = toRequest(fields, inputs.map(({ key }) => key), schedule);
-    if (schedule) await api.put("/api/schedules/{id}", { path: { id: schedule.name }, body });
+    if (schedule) await replace(schedule.name, { ...body, revision: theirs?.revision ?? revision });
     else navigate(href("schedules", (await api.post("/api/schedules", { body })).name), { replace: true });
+    setUnsent("");
   }
-  function close() {
+  async function replace(id: string, body: Schemas["ScheduleEdit"]) {
+    try {
+      await api.put("/api/schedules/{id}", { path: { id }, body });
+    } catch (caught) {
+      const stored = hasStatus(caught, 409) && (await api.get("/api/schedules/{id}", { path: { id } }));
+      if (!stored || stored.revision === body.revision) throw caught;
+      setTheirs(stored);
+      throw new Error(t.conflict, { cause: caught });
+    }
+  }
+  function cancel() {
     setUnsent("");
     onClose();
   }
 
   return (
-    <FormDialog title={schedule ? t.editTitle(schedule.name) : t.add} submit={schedule ? t.save : t.submit} onSubmit={save} onClose={close}>
+    <FormDialog title={schedule ? t.editTitle(schedule.name) : t.add} submit={theirs ? t.overwrite : schedule ? t.save : t.submit} onSubmit={save} onCancel={cancel} onClose={onClose}>
       {!schedule && <TextField required label={t.name} {...field("name")} />}
       <Tabs label={t.when} {...field("kind")} tabs={kinds.map((value) => ({ value, label: t.kinds[value] }))} />
       <div className="columns">
@@ -64,6 +81,7 @@ export function ScheduleForm({ schedule, onClose }: { schedule?: Schedule; onClo
         </div>
       </details>
       {schedule && <p className="minor">{t.editHint}</p>}
+      {theirs && <ScheduleSettings title={t.theirs} schedule={theirs} />}
     </FormDialog>
   );
 }

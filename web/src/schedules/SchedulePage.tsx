@@ -1,10 +1,10 @@
-import { api, type Schedule, useAction, useCan, useMe, usePages, useQuery } from "../api";
+import { api, useAction, useCan, useMe, usePages, useQuery } from "../api";
 import { href, Link, navigate, useParam } from "../lib/router";
-import { useCommonStrings } from "../lib/strings";
-import { Button, Card, Code, DescriptionList, Notice, Page, QueryView, RemoveButton, ShowMore, StatusBadge, Time } from "../ui";
+import { Button, Card, Notice, Page, QueryView, RemoveButton, ShowMore, StatusBadge, Time } from "../ui";
 import { ScheduleForm } from "./ScheduleForm";
+import { ScheduleSettings } from "./ScheduleSettings";
 import { useStrings } from "./strings";
-import { Timing, ZonedTime } from "./Timing";
+import { ZonedTime } from "./Timing";
 
 export function SchedulePage({ name }: { name: string }) {
   const t = useStrings();
@@ -39,7 +39,7 @@ export function SchedulePage({ name }: { name: string }) {
           <>
             {schedule.reason && <Notice tone="warn">{schedule.reason}</Notice>}
             <div className="halves">
-              <Settings schedule={schedule} />
+              <ScheduleSettings title={t.settings} schedule={schedule} />
               <Card title={t.nextTimes} actions={<span className="minor">{schedule.zone ?? t.serverZone}</span>}>
                 {paused || schedule.next.length === 0 ? (
                   <p className="muted">{t.noNext}</p>
@@ -54,32 +54,6 @@ export function SchedulePage({ name }: { name: string }) {
         )}
       </QueryView>
     </Page>
-  );
-}
-
-function Settings({ schedule }: { schedule: Schedule }) {
-  const t = useStrings();
-  const common = useCommonStrings();
-  const { agent, prompt, flow, input, to, missed, overlap, session, only_if, owner, stored } = schedule;
-  return (
-    <Card title={t.settings}>
-      <DescriptionList
-        rows={[
-          [t.when, <Timing schedule={schedule} />],
-          [common.agent, agent],
-          [t.prompt, prompt && <span className="verbatim">{prompt}</span>],
-          [common.flow, flow],
-          [t.input, input && <Code value={input} />],
-          [t.to, to],
-          [t.onlyIf, only_if && <code>{only_if.join(" ")}</code>],
-          [t.missed, missed && t.misses[missed]],
-          [t.overlap, overlap && t.overlaps[overlap]],
-          [t.session, !flow && session && t.sessions[session]],
-          [t.owner, owner !== "owner" && owner],
-          [t.definedIn, !stored && t.inConfig],
-        ]}
-      />
-    </Card>
   );
 }
 

@@ -44,13 +44,21 @@ export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Pro
   );
 }
 
+interface FormProps extends Props {
+  submit: string;
+  danger?: boolean;
+  onSubmit: () => Promise<unknown>;
+  /** What the Cancel button does, if that is more than Escape does. */
+  onCancel?: () => void;
+}
+
 /** A dialog with one submit action. It closes if the action succeeds, and shows the error if the action fails. */
-export function FormDialog({ submit, danger, onSubmit, children, ...rest }: Props & { submit: string; danger?: boolean; onSubmit: () => Promise<unknown> }) {
+export function FormDialog({ submit, danger, onSubmit, onCancel, children, ...rest }: FormProps) {
   const common = useCommonStrings();
   const action = useAction(() => onSubmit().then(rest.onClose), { inline: true });
   const footer = (
     <>
-      <Button onClick={rest.onClose}>{common.cancel}</Button>
+      <Button onClick={onCancel ?? rest.onClose}>{common.cancel}</Button>
       <Button type="submit" variant={danger ? "danger" : "primary"} pending={action.pending}>{submit}</Button>
     </>
   );
