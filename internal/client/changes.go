@@ -9,8 +9,10 @@ type Changes struct {
 	Count   int           `json:"count" doc:"The number of all changed files."`
 	Added   int           `json:"added" doc:"Lines, in all files."`
 	Deleted int           `json:"deleted"`
+	Total   bool          `json:"total" doc:"True if these are all changes of the checkout, and so what /push would send."`
 
 	Conversation string `json:"conversation,omitempty" doc:"The conversation in which you can send /undo, /push and /pr for this checkout."`
+	State        string `json:"state,omitempty" doc:"Identifies what the checkout has now. Send it with those commands, as reviewed."`
 	UndoRun      string `json:"undo_run,omitempty" doc:"The run whose change /undo would take back."`
 	Unpushed     bool   `json:"unpushed" doc:"True if the checkout has files or commits that were not pushed."`
 	HasForge     bool   `json:"has_forge" doc:"True if the project can have pull requests."`

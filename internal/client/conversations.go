@@ -22,6 +22,8 @@ type Message struct {
 	Agent   string   `json:"agent,omitempty" doc:"Who answers, from this message on."`
 	Files   []string `json:"files,omitempty" doc:"The ids of uploads."`
 	Project string   `json:"project,omitempty" doc:"What to work on, from this message on, or none. Another project starts a new session."`
+
+	Reviewed string `json:"reviewed,omitempty" maxLength:"64" doc:"The state of the changes that you have looked at. /undo, /push and /pr then fail in any other state."`
 }
 
 // An Outcome is the result of posting a Message.

@@ -3,9 +3,10 @@ import { test } from "node:test";
 import type { Page } from "playwright-core";
 import { parseHunks } from "../src/diff/lines.ts";
 import { FakeChat } from "./harness/fake-chat.ts";
+import { FakeForge } from "./harness/fake-forge.ts";
 import { checkAccessibility, open } from "./harness/index.ts";
 import { signInAs } from "./harness/people.ts";
-import { withProject } from "./harness/project.ts";
+import { shellAgent, withProject } from "./harness/project.ts";
 import { list, type Run } from "./harness/runs.ts";
 
 const file = (page: Page, path: string) => page.getByRole("group", { name: path, exact: true });
@@ -55,19 +56,20 @@ test("a member reviews their changes, remarks on a line, undoes and pushes, and 
   assert.equal(await remark.count(), 0);
   await checkAccessibility(page);
 
-  // A run offers Undo only while its change is the last.
+  // A run offers Undo only while its change is the last, and Push only if there is no other.
   const [second, first, ...others] = await list<Run>(server, "/api/runs");
   assert.equal(others.length, 0);
   await page.goto(`/runs/${first?.id}`);
   await page.getByRole("link", { name: "Changes" }).click();
   await page.getByText("3 files", { exact: true }).waitFor();
   assert(await button(page, "Undo").isDisabled());
+  assert.equal(await button(page, "Push").count(), 0);
   await page.goto(`/runs/${second?.id}/changes`);
   await button(page, "Undo").click();
   await page.getByRole("dialog").getByRole("button", { name: "Undo" }).dblclick();
   await answers.getByText("Taken back: 1 file").waitFor();
 
-  await page.getByRole("link", { name: "Show all that the conversation has changed" }).click();
+  await page.getByRole("link", { name: "Review and push all that the conversation has changed" }).click();
   await page.getByText("3 files", { exact: true }).waitFor();
   await button(page, "Push").click();
   await page.keyboard.type("Spell out twenty");
@@ -78,20 +80,37 @@ test("a member reviews their changes, remarks on a line, undoes and pushes, and 
   await page.getByText("Pushed", { exact: true }).waitFor();
   assert.equal(await project.shell("git log --format='%an: %s' --name-only --all --not main"), "Ann Lee: Spell out twenty\n\nlogo.png\nnew.txt\ntotal.txt\n");
 
-  // The project has no forge, so the page is told that it has one, and the server's /pr then refuses.
-  await page.route("**/api/conversations/main/changes", async (route) => route.fulfill({ json: { ...((await (await route.fetch()).json()) as object), has_forge: true } }));
-  await page.reload();
-  await button(page, "Pull request").click();
-  await page.getByLabel("Title").fill("Twenty");
-  await button(page, "Push and open").click();
-  await answers.getByText("/pr Twenty").waitFor();
-  await answers.getByText("the project has no forge").waitFor();
-  await page.unrouteAll({ behavior: "wait" });
-
   await signInAs(page, server, chat, "vic");
   await page.goto(`/runs/${first?.id}/changes`);
   await file(page, "total.txt").getByRole("deletion").getByText("20").waitFor();
   assert.equal(await page.getByRole("main").getByRole("button").count(), 0);
+});
+
+test("a pull request has only what the page has shown", async (t) => {
+  const project = await withProject(t, "touch README");
+  const forge = await FakeForge.start(project.repo);
+  const { page, server } = await open(t, { config: `${forge.config}project: shop\n${shellAgent}` });
+  const turn = (prompt: string) => server.call<Run>("POST", "/api/runs?wait=true", { agent: "shell", conversation: "main", prompt });
+  const answers = page.getByRole("log", { name: "Answers" });
+  await page.goto(`/runs/${(await turn("echo one >seen.txt")).id}/changes`);
+  await button(page, "Pull request").click();
+  await page.getByLabel("Title").fill("Add two files");
+  await turn("echo two >unseen.txt");
+  await button(page, "Push and open").click();
+  await answers.getByText("has changed since you looked at it").waitFor();
+  assert.equal(await project.shell("git branch"), "* main\n");
+
+  await page.getByRole("link", { name: "Review and push all" }).click();
+  await file(page, "unseen.txt").waitFor();
+  await button(page, "Pull request").click();
+  assert.equal(await page.getByLabel("Title").inputValue(), "Add two files");
+  await button(page, "Push and open").dblclick();
+  await answers.getByRole("link", { name: `${forge.url}/ann/shop/pulls/1` }).waitFor();
+  assert.deepEqual(forge.pulls.map(({ title, base }) => [title, base]), [["Add two files", "main"]]);
+  assert.equal(await project.shell(`git diff --name-only main ${forge.pulls[0]?.head}`), "seen.txt\nunseen.txt\n");
+  await page.getByText("Pushed", { exact: true }).waitFor();
+  await button(page, "Pull request").click();
+  assert.equal(await page.getByLabel("Title").inputValue(), "");
 });
 
 test("a large diff comes in parts", async (t) => {

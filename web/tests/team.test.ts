@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import type { Page } from "playwright-core";
+import type { components } from "../src/api/schema.gen.ts";
 import { withCoder } from "./harness/agents.ts";
 import { FakeChat } from "./harness/fake-chat.ts";
 import { checkAccessibility, open } from "./harness/index.ts";
@@ -51,6 +52,26 @@ test("an owner sees the people's spending, their tokens, the audit log and the m
 
   await page.getByRole("tab", { name: "Nodes" }).click();
   await page.getByRole("region", { name: "This machine" }).getByText("coder, echo").waitFor();
+  await checkAccessibility(page);
+});
+
+// The server is one machine, so its status gets the nodes here. The Go tests check what a real cluster reports.
+test("each node of a cluster shows its own state, channels and work", async (t) => {
+  type Status = components["schemas"]["Status"];
+  const { page, server } = await open(t, { config: (await FakeChat.start()).config() });
+  const status = await server.call<Status>("GET", "/api/status");
+  const common = { version: "1.2.3", since: status.since, agents: ["echo"] };
+  status.channels = status.channels.map((channel) => ({ ...channel, node: "east" }));
+  status.nodes = [
+    { ...common, name: "east", state: "ready", url: "http://east.example.com", lines: 3, clock: true },
+    { ...common, name: "west", state: "silent", url: "http://west.example.com", lines: 1, clock: false },
+  ];
+  await page.route("**/api/status", (route) => route.fulfill({ json: status }));
+  await page.goto("/team/nodes");
+  const node = (name: string) => page.getByRole("region", { name }).innerText();
+  assert.match(await node("east"), /Ready.*east\.example\.com.*1\.2\.3.*echo.*team.*3 conversations and runs, and the schedules/s);
+  assert.match(await node("west"), /Not answering.*west\.example\.com.*1 conversation or run$/s);
+  assert.doesNotMatch(await node("west"), /team/);
   await checkAccessibility(page);
 });
 

@@ -45,6 +45,8 @@ type Origin struct {
 	NoProject bool   `json:"no_project,omitempty"`
 	// Git is set if the run has no agent, and is a command for the conversation's checkout, as /push is.
 	Git flow.GitOperation `json:"git,omitempty"`
+	// Reviewed, if set, is the only state of the checkout that Git may act on.
+	Reviewed string `json:"reviewed,omitempty"`
 
 	// Speaker tells the agent who in a group wrote the prompt.
 	Speaker string `json:"speaker,omitempty"`

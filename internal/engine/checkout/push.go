@@ -40,7 +40,11 @@ func (u *Use) PreparePush(ctx context.Context, message string, maxPatch int) (pu
 		if c.Pull.FromFork { // The forge's builds would run what came from the fork with the repository's secrets.
 			return errForkPush
 		}
-		if err := c.commit(ctx, strings.TrimSpace(message)); err != nil {
+		if err := c.checkReviewed(u.request.Reviewed); err != nil {
+			return err
+		}
+		// A process that an agent has left running may change files even now.
+		if err := cmp.Or(c.commit(ctx, strings.TrimSpace(message)), c.checkReviewed(u.request.Reviewed)); err != nil {
 			return err
 		}
 		push = Push{Branch: c.Branch, Base: c.Base, Commit: c.Current.Head, tree: c.Current.Tree}

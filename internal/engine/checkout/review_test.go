@@ -36,3 +36,30 @@ func TestAReviewGivesEachFileItsOwnHunks(t *testing.T) {
 	f.project.Forge = "code"
 	f.equal("has a forge", fmt.Sprint(review.HasForge, must(f.ReviewTotal(t.Context(), u.ID, git.HunkLimit{})).HasForge), "false true")
 }
+
+func TestAnUndoOrPushActsOnlyOnTheReviewedState(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "touch README")
+	u, _ := f.turn("a", "echo one >seen.txt")
+	state := func() string { return must(f.ReviewTotal(t.Context(), u.ID, git.HunkLimit{})).State }
+	stale := state()
+	u, _ = f.turn("a", "echo two >unseen.txt")
+
+	request := u.request
+	request.Step.Run, request.Reviewed = "command", stale
+	u = must(f.Begin(t.Context(), request))
+	defer u.Leave()
+	_, errUndo := u.Undo(t.Context(), false)
+	_, errPush := u.PreparePush(t.Context(), "", 0)
+	f.equal("in another state", fmt.Sprint(errUndo, errPush), fmt.Sprint(errNotReviewed, errNotReviewed))
+
+	// Each is repeated, as after a crash.
+	u.request.Reviewed = state()
+	for range 2 {
+		f.equal("the undo", fmt.Sprint(must(u.Undo(t.Context(), false)).Paths()), "[unseen.txt]")
+	}
+	u.request.Reviewed = state()
+	for range 2 {
+		f.equal("the push", fmt.Sprint(must(u.PreparePush(t.Context(), "", 0)).Paths()), "[seen.txt]")
+	}
+}

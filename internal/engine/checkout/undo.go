@@ -27,6 +27,9 @@ type Undone struct {
 func (u *Use) Undo(ctx context.Context, byAgent bool) (undone Undone, err error) {
 	err = u.with(ctx, func(c *checkout) error {
 		if byAgent || c.Undo == nil || c.Undo.By != u.request.Step {
+			if err := c.checkReviewed(u.request.Reviewed); err != nil {
+				return err
+			}
 			if err := c.startUndo(ctx, u.request.Step, byAgent); err != nil {
 				return err
 			}

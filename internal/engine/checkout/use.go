@@ -23,6 +23,8 @@ type Request struct {
 	// Issue is the address of the chat that the work is about, which may be a pull request. Base replaces the project's
 	// base. Both may be empty.
 	Issue, Base string
+	// Reviewed, if set, is the State of a Review. An undo or a push is then refused in any other state.
+	Reviewed string
 	// Progress is told of slow work, in the person's language.
 	Progress func(text string)
 	// Release ends the processes that idle in the checkout. It is called before the folder is made again.

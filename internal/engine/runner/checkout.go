@@ -38,7 +38,7 @@ func (a *attempt) beginCheckout(ctx context.Context) (err error) {
 	var wasSlow bool
 	a.checkout, err = a.deps.Checkouts.Begin(ctx, checkout.Request{
 		Key: wanted.Key, Project: wanted.Project, Step: domain.StepID{Run: a.job.id, Path: a.task.Path}, Person: a.run.Origin.Person(),
-		Issue: a.run.Origin.Subject(), Base: a.run.Origin.Base,
+		Issue: a.run.Origin.Subject(), Base: a.run.Origin.Base, Reviewed: a.run.Origin.Reviewed,
 		Progress: func(text string) {
 			wasSlow = true
 			a.record(trace.Stage, trace.Detail{Text: text})

@@ -127,7 +127,7 @@ func (h changesHandler) toChanges(review checkout.Review, only string) client.Ch
 	mask := func(text string) string { return strings.ToValidUTF8(h.Redactor.String(text), "\uFFFD") }
 	out := client.Changes{
 		Project: review.Project, Branch: review.Branch, Files: []client.ChangedFile{}, Count: len(review.Files),
-		UndoRun: review.UndoRun, Unpushed: review.IsUnpushed, HasForge: review.HasForge,
+		Total: review.IsTotal, State: review.State, UndoRun: review.UndoRun, Unpushed: review.IsUnpushed, HasForge: review.HasForge,
 	}
 	for _, f := range review.Files {
 		out.Added, out.Deleted = out.Added+f.Added, out.Deleted+f.Deleted

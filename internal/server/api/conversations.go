@@ -137,7 +137,7 @@ func (h conversationHandler) postMessage(ctx context.Context, in *struct {
 	}
 	outcome, err := h.Chat.Handle(auth.Principal(ctx), chat.Message{
 		Conversation: conversation.Key, Chat: conversation.Chat, Project: in.Body.Project, Key: in.key(ctx, "say", in.Name), Agent: in.Body.Agent, Text: in.Body.Text, Files: in.Body.Files,
-		TraceParent: trace.ParentIn(ctx),
+		Reviewed: in.Body.Reviewed, TraceParent: trace.ParentIn(ctx),
 	})
 	out := client.Outcome{Reply: h.Redactor.String(outcome.Reply)}
 	if err == nil && outcome.Run != "" {

@@ -29,6 +29,8 @@ type Message struct {
 	Agent, Project, Text string
 	// Files are the ids of uploaded files.
 	Files []string
+	// Reviewed, if set, is the state of the checkout that the sender has looked at before /undo, /push or /pr.
+	Reviewed string
 	// TraceParent becomes that of a run which the message starts.
 	TraceParent string
 }
@@ -63,7 +65,7 @@ func (s *Service) Handle(by identity.Principal, m Message) (Result, error) {
 	if err := req.useProject(m.Project); err != nil {
 		return Result{}, err
 	}
-	req.key, req.origin.TraceParent = m.Key, m.TraceParent
+	req.key, req.reviewed, req.origin.TraceParent = m.Key, m.Reviewed, m.TraceParent
 	result, err := req.handle(m.Text)
 	cmd, _ := parseCommand(m.Text)
 	switch {

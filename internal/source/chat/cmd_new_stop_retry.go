@@ -116,6 +116,7 @@ func (req *request) handleRetry(id string) (Result, error) {
 	case last.Origin.Git != "" && last.Status == run.Succeeded: // a second /undo would take back more
 		return reply(req.phrases.NothingToRetry)
 	case last.Origin.Git != "":
+		req.reviewed = last.Origin.Reviewed
 		return req.handle(text)
 	default:
 		req.origin.Attachments, req.origin.Warning = last.Attachments(), last.Origin.Warning

@@ -92,7 +92,7 @@ func gitCommand(operation flow.GitOperation) func(*request, string) (Result, err
 		}
 		submission := runner.Request{Origin: req.origin, Prompt: strings.TrimSpace(fmt.Sprintf("/%s %s", operation, args))}
 		origin := &submission.Origin
-		origin.Git, origin.Attachments = operation, nil
+		origin.Git, origin.Reviewed, origin.Attachments = operation, req.reviewed, nil
 		if operation == flow.GitDiff { // it changes nothing, so it does not wait for a running turn
 			origin.StartedIn, origin.Conversation = origin.Conversation, ""
 		}

@@ -35,6 +35,8 @@ type request struct {
 	conversation domain.Conversation
 	// key is the message's idempotency key, and quote is the text that the message quotes.
 	key, quote string
+	// reviewed is that of an API Message.
+	reviewed string
 	// hold is how long the message's run waits for the rest of a paste.
 	hold time.Duration
 }

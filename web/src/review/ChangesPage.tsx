@@ -29,7 +29,7 @@ export function ChangesPage({ kind, id }: Omit<Subject, "checkout">) {
       fill
       title={t.changes}
       parent={{ to: href(kind, id), label: t.parents[kind] }}
-      actions={conversation && query.data && <GitActions changes={query.data} run={run} isBusy={isBusy} send={messages.send} />}
+      actions={conversation && query.data && <GitActions changes={query.data} run={run} isBusy={isBusy} sent={messages.sent} send={messages.send} />}
     >
       <div className="page-body">
         <div className="page-column">

@@ -1,40 +1,49 @@
-import { useState } from "react";
+import { useEffect, useEffectEvent, useState } from "react";
 import { useUnsent } from "../lib/unsent";
 import { Button, FormDialog, TextField } from "../ui";
 import { useStrings } from "./strings";
 import type { Changes } from "./useChanges";
-import type { Send } from "./useMessages";
+import type { Send, Sent } from "./useMessages";
+
+type Command = "undo" | "push" | "pr";
 
 interface Props {
   changes: Changes;
   /** The run whose changes are shown, unless they are the whole conversation's. */
   run?: string;
   isBusy: boolean;
+  sent: Sent[];
   send: Send;
 }
 
 /**
- * The buttons that send /undo, /push and /pr. They wait while a turn runs, because the command would come after it,
- * and so act on changes that nobody has seen.
+ * The buttons that send /undo, /push and /pr. A command names the state that was shown when its button was pressed, so the
+ * server refuses it after any later change. That is also why they are off while a turn runs.
  */
-export function GitActions({ changes, run, isBusy, send }: Props) {
+export function GitActions({ changes, run, isBusy, sent, send }: Props) {
   const t = useStrings();
-  const [command, setCommand] = useState<"undo" | "push" | "pr">();
-  const [message, setMessage] = useUnsent(`push ${changes.conversation}`);
-  const close = () => setCommand(undefined);
+  const [{ command, state }, setAsked] = useState<{ command?: Command; state?: string }>({});
+  const close = () => setAsked({});
   const canUndo = !!changes.undo_run && (!run || run === changes.undo_run);
-  const button = (name: NonNullable<typeof command>, enabled: boolean) => ({ disabled: !enabled || isBusy, onClick: () => setCommand(name) });
+  const button = (name: Command, enabled: boolean) => ({ disabled: !enabled || isBusy, onClick: () => setAsked({ command: name, state: changes.state }) });
 
-  async function push() {
-    if (await send(`/${command} ${message}`.trim())) setMessage("");
-  }
+  // The message stays until its push has succeeded.
+  const [message, setMessage] = useUnsent(`push ${changes.conversation}`);
+  const [pushRun, setPushRun] = useState<string>();
+  const isPushed = sent.some((item) => item.run?.status === "succeeded" && item.run.id === pushRun);
+  const clearMessage = useEffectEvent(() => setMessage(""));
+  useEffect(() => {
+    if (isPushed) clearMessage();
+  }, [isPushed]);
+  const push = async () => setPushRun((await send(`/${command} ${message}`.trim(), state))?.id);
+
   return (
     <>
       {isBusy && <span className="minor" role="status">{t.busy}</span>}
       <Button icon="undo" {...button("undo", canUndo)}>{t.undo}</Button>
-      <Button icon="send" variant={changes.has_forge ? "plain" : "primary"} {...button("push", changes.unpushed)}>{t.push}</Button>
-      {changes.has_forge && <Button icon="branch" variant="primary" {...button("pr", changes.count > 0)}>{t.pr}</Button>}
-      {command === "undo" && <FormDialog danger title={t.undoTitle} submit={t.undo} onSubmit={() => send("/undo")} onClose={close}><p>{t.undoHint}</p></FormDialog>}
+      {changes.total && <Button icon="send" variant={changes.has_forge ? "plain" : "primary"} {...button("push", changes.unpushed)}>{t.push}</Button>}
+      {changes.total && changes.has_forge && <Button icon="branch" variant="primary" {...button("pr", changes.count > 0)}>{t.pr}</Button>}
+      {command === "undo" && <FormDialog danger title={t.undoTitle} submit={t.undo} onSubmit={() => send("/undo", state)} onClose={close}><p>{t.undoHint}</p></FormDialog>}
       {(command === "push" || command === "pr") && (
         <FormDialog title={t[command]} submit={t.submits[command]} onSubmit={push} onClose={close}>
           <p className="verbatim">{t.hints[command](changes.branch ?? "")}</p>
