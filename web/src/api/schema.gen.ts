@@ -1307,6 +1307,10 @@ export interface components {
             has_forge: boolean;
             /** @description Absent if there is no checkout. */
             project?: string;
+            /** @description Identifies what the checkout has now. Send it with those commands, as reviewed. */
+            state?: string;
+            /** @description True if these are all changes of the checkout, and so what /push would send. */
+            total: boolean;
             /** @description The run whose change /undo would take back. */
             undo_run?: string;
             /** @description True if the checkout has files or commits that were not pushed. */
@@ -1621,6 +1625,8 @@ export interface components {
             files?: string[] | null;
             /** @description What to work on, from this message on, or none. Another project starts a new session. */
             project?: string;
+            /** @description The state of the changes that you have looked at. /undo, /push and /pr then fail in any other state. */
+            reviewed?: string;
             text?: string;
         };
         NewToken: {
@@ -2085,6 +2091,8 @@ export interface components {
             prompt?: string;
             /** @description Why it is paused. */
             reason?: string;
+            /** @description It changes with each edit. Absent for one in errand.yaml. */
+            revision?: string;
             /** @enum {string} */
             session?: "fresh" | "keep";
             /** @enum {string} */
@@ -2120,6 +2128,8 @@ export interface components {
             /** @description What the prompt works on. */
             project?: string;
             prompt?: string;
+            /** @description That of the schedule as you read it. If it has been edited since, the answer is 409. */
+            revision?: string;
             /** @enum {string} */
             session?: "fresh" | "keep";
             /** @description CHANNEL/CHAT. */
