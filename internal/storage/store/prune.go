@@ -10,7 +10,7 @@ import (
 )
 
 // pruneBatch is how many items one transaction removes, so that other commits do not wait long.
-const pruneBatch = 100
+const pruneBatch = 50
 
 // A pruneRule removes one kind of old item. Its queries may use the cutoff as @time, as the run id @id or as the date @day.
 type pruneRule struct {

@@ -127,7 +127,7 @@ func TestPruneForgetsIdleConversations(t *testing.T) {
 		must(t, s.Conversations.Choose("chat/bot/bob/", domain.Target{Agent: "echo"})) // and no run yet
 
 		removed := mustGet(s.Prune(t.Context(), 30*day))
-		assertEqual(t, "removed", removed, map[string]int{"runs": 102, "sessions": 101, "histories": 101, "conversations": 101})
+		assertEqual(t, "removed", removed, map[string]int{"runs": pruneBatch + 2, "sessions": pruneBatch + 1, "histories": pruneBatch + 1, "conversations": pruneBatch + 1})
 		assertEqual(t, "conversations", mustGet(list(s.db, scanValue[string], `SELECT key FROM conversations ORDER BY key`)), []string{"chat/bot/ann/", "chat/bot/bob/"})
 		assertEqual(t, "sessions", mustGet(list(s.db, scanValue[string], `SELECT key FROM sessions ORDER BY key`)), []string{unfinished + "/step/1", "chat/bot/ann//echo/0"})
 		assertEqual(t, "history", countRows(t, s, "history"), 2)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"errand/internal/config"
@@ -40,7 +41,7 @@ func (s Runs) Usage(ctx context.Context, q UsageQuery) (all []domain.Usage, err 
 	}
 	q.Since = time.UnixMilli(max(0, q.Since.UnixMilli()))
 	err = s.db.snapshot(ctx, func(from querier) error {
-		r := usageReader{UsageQuery: q, from: from, sums: map[string]map[usageKey]usageCounts{}}
+		r := usageReader{UsageQuery: q, from: from, sums: map[string]map[usageKey]*usageCounts{}}
 		all, err = r.read()
 		return err
 	})
@@ -52,7 +53,7 @@ type usageReader struct {
 	UsageQuery
 	from querier
 	// sums is keyed by day, which is empty if there is no Zone.
-	sums map[string]map[usageKey]usageCounts
+	sums map[string]map[usageKey]*usageCounts
 }
 
 func (r usageReader) read() (all []domain.Usage, err error) {
@@ -99,9 +100,14 @@ func (r usageReader) dayOf(t time.Time) string {
 
 func (r usageReader) add(day string, key usageKey, counts usageCounts) {
 	if r.sums[day] == nil {
-		r.sums[day] = map[usageKey]usageCounts{}
+		r.sums[day] = map[usageKey]*usageCounts{}
 	}
-	r.sums[day][key] = r.sums[day][key].plus(counts, 1)
+	sum := r.sums[day][key]
+	if sum == nil {
+		sum = new(usageCounts)
+		r.sums[day][key] = sum
+	}
+	*sum = sum.plus(counts, 1)
 }
 
 // nextQuarter returns the start of the first quarter from a time on that has totals, or endlessSpan.
@@ -155,7 +161,10 @@ func (r usageReader) addTotals(day string, from, to int64) (err error) {
 	add := func(rows rowScanner) error {
 		var key usageKey
 		var c usageCounts
-		into := []any{&key.person, &key.agent, &key.project, &c[0], &c[1], &c[2], &c[3], &c[4], &c[5], &c[6], &c[7]}
+		into := []any{&key.person, &key.agent, &key.project}
+		for i := range c { // database/sql would set a *int64 through reflection
+			into = append(into, columnFunc[int64](func(count int64) error { c[i] = count; return nil }))
+		}
 		for rows.Next() {
 			if err := rows.Scan(into...); err != nil {
 				return err
@@ -192,17 +201,28 @@ func (r usageReader) takeDays(last string) (all []domain.Usage) {
 
 // rows returns a day's sums under people's names, in order.
 func (r usageReader) rows(day string) []domain.Usage {
-	named := make(map[usageKey]usageCounts, len(r.sums[day]))
+	type namedSum struct {
+		usageKey
+		counts *usageCounts
+	}
+	named := make([]namedSum, 0, len(r.sums[day]))
 	for key, counts := range r.sums[day] {
 		key.person = r.Name(identity.ParsePerson(cmp.Or(key.person, config.OwnerName)))
-		named[key] = named[key].plus(counts, 1)
+		named = append(named, namedSum{key, counts})
 	}
-	keys := slices.SortedFunc(maps.Keys(named), func(a, b usageKey) int {
-		return cmp.Or(cmp.Compare(a.person, b.person), cmp.Compare(a.agent, b.agent), cmp.Compare(a.project, b.project))
+	slices.SortFunc(named, func(a, b namedSum) int {
+		if order := strings.Compare(a.person, b.person); order != 0 {
+			return order
+		}
+		return cmp.Or(strings.Compare(a.agent, b.agent), strings.Compare(a.project, b.project))
 	})
-	rows := make([]domain.Usage, len(keys))
-	for i, key := range keys {
-		rows[i] = named[key].toUsage(key, day)
+	rows := make([]domain.Usage, 0, len(named))
+	for i, sum := range named {
+		if i+1 < len(named) && named[i+1].usageKey == sum.usageKey { // two ids of one person
+			*named[i+1].counts = named[i+1].counts.plus(*sum.counts, 1)
+		} else {
+			rows = append(rows, sum.counts.toUsage(sum.usageKey, day))
+		}
 	}
 	return rows
 }
