@@ -39,7 +39,7 @@ func Forms(kinds Kinds) map[string]Form {
 }
 
 // IsSecret reports whether a key holds a secret, in any kind of entry. For a key that the form does not have, such as
-// one under env or a mistyped one, the name decides.
+// one under env or a mistyped one, the name decides. A webhook's URL is its credential.
 func (f Form) IsSecret(key string) bool {
 	parent, _, _ := strings.Cut(key, ".")
 	isKnown := false
@@ -49,7 +49,7 @@ func (f Form) IsSecret(key string) bool {
 		}
 		isKnown = isKnown || field.Key == key
 	}
-	return !isKnown && LooksSecret(key)
+	return !isKnown && (LooksSecret(key) || strings.Contains(strings.ToUpper(key), "WEBHOOK"))
 }
 
 func describeKinds(kinds map[string]func() any) map[string][]Field {

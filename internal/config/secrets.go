@@ -3,7 +3,6 @@ package config
 import (
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,11 +33,6 @@ func (s secretSet) addFromURL(text string) {
 		}
 	}
 }
-
-// HasURLSecret reports whether text has a URL with a password, or an HTTP URL with a user, where forges take a token.
-func HasURLSecret(text string) bool { return urlSecret.MatchString(text) }
-
-var urlSecret = regexp.MustCompile(`(?i)(https?://[^/\s]+|://[^/\s]*:[^/\s]+)@`)
 
 func (s secretSet) list() []string { return slices.Sorted(maps.Keys(s)) }
 

@@ -50,11 +50,15 @@ func (e *Editor) changeEntry(s source, section, name string, values map[string]c
 			return nil, errs.Refuse(errs.ErrTooLarge, "%.100s is larger than the limit of %d KiB", key, maxValueSize>>10)
 		case value.Secret && value.Text == "": // This is how Read shows a secret, so it stays.
 			continue
-		case value.Secret || form.IsSecret(key) || config.HasURLSecret(texts):
+		case keepsMap(entry.Get(key), value):
+			continue
+		case value.Secret || form.IsSecret(key):
 			var err error
 			if value, err = ed.variables.hide(key, value); err != nil {
 				return nil, err
 			}
+		default:
+			value = replaceEmbedded(key, value, func(secret string) string { return ed.variables.add(key, secret) })
 		}
 		entry = withValue(entry, toNode(value), path...)
 	}
@@ -63,6 +67,13 @@ func (e *Editor) changeEntry(s source, section, name string, values map[string]c
 	}
 	ed.root = withValue(s.root, entry, section, name)
 	return ed, ed.finish(e.Kinds)
+}
+
+// keepsMap reports whether a change must leave a map alone. A form shows only the map's own keys, so an empty or
+// switched-on sandbox does not mean that its limits should go.
+func keepsMap(old *yamlfile.Node, value client.SettingsValue) bool {
+	isOn, _ := yamlfile.ParseBool(value.Text)
+	return old != nil && old.Kind == yamlfile.Map && (isOn || toNode(value) == nil)
 }
 
 // needsDir reports whether a new agent would run a program in the folder that holds the config.

@@ -2,6 +2,7 @@
 package settings
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -105,7 +106,8 @@ func (e *Editor) Remove(section, name, revision string) error {
 			return nil, errs.Refuse(errs.ErrNotFound, "%s has no %q under %s", s.file.path, name, section)
 		}
 		ed := newEdit(s, section, name)
-		ed.root = withValue(s.root, nil, section, name)
+		rest := cmp.Or(withValue(s.root.Get(section), nil, name), &yamlfile.Node{Kind: yamlfile.Map}) // An empty section keeps its comments.
+		ed.root = withValue(s.root, rest, section)
 		if section == "projects" && s.root.TextOf("project") == name { // No form has the default project.
 			ed.root = withValue(ed.root, nil, "project")
 		}

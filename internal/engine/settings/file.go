@@ -38,13 +38,13 @@ func readText(path string) (f textFile, err error) {
 	return f, nil
 }
 
-// setVariables edits a .env file, and closes it to other users.
+// setVariables edits a .env file, and makes it private if everyone could read it.
 func (f *textFile) setVariables(values map[string]string, backupDir string) error {
 	if len(values) == 0 {
 		return nil
 	}
-	if info, err := os.Stat(f.path); err == nil && f.exists {
-		if err := os.Chmod(f.path, info.Mode().Perm()&^0o007); err != nil {
+	if info, err := os.Stat(f.path); err == nil && f.exists && info.Mode().Perm()&0o007 != 0 {
+		if err := os.Chmod(f.path, 0o600); err != nil {
 			return err
 		}
 	}
@@ -52,10 +52,11 @@ func (f *textFile) setVariables(values map[string]string, backupDir string) erro
 }
 
 // write changes the file in place. A new file that is renamed into place would show for a moment in a sandbox that hides
-// the old one. A power failure can damage the file, so its content is first copied to backupDir.
+// the old one. A power failure can damage the file, so backupDir has its content meanwhile.
 func (f *textFile) write(text string, perm fs.FileMode, backupDir string) error {
+	backup := filepath.Join(backupDir, "previous-"+filepath.Base(f.path))
 	if f.exists {
-		if err := durable.WriteFile(filepath.Join(backupDir, "previous-"+filepath.Base(f.path)), f.data, 0o600); err != nil {
+		if err := durable.WriteFile(backup, f.data, 0o600); err != nil {
 			return err
 		}
 	} else {
@@ -70,6 +71,7 @@ func (f *textFile) write(text string, perm fs.FileMode, backupDir string) error 
 	if err := overwrite(file, data, len(f.data)); err != nil {
 		return fmt.Errorf("write %s: %w", f.path, errors.Join(err, overwrite(file, f.data, 0)))
 	}
+	_ = os.Remove(backup) // It may have secrets that were just replaced.
 	f.text, f.data, f.exists = text, data, true
 	return durable.Sync(filepath.Dir(f.path))
 }

@@ -25,7 +25,7 @@ func visibleValues(entry *yamlfile.Node, form config.Form, secrets []string) map
 		}
 		texts := strings.Join(append(value.Items, value.Text), " ")
 		isInside := func(secret string) bool { return len(secret) >= minSecretLength && strings.Contains(texts, secret) }
-		if form.IsSecret(key) || config.HasURLSecret(texts) || slices.ContainsFunc(secrets, isInside) {
+		if form.IsSecret(key) || hasEmbedded(key, value) || slices.ContainsFunc(secrets, isInside) {
 			value = client.SettingsValue{Secret: true}
 		}
 		values[key] = value

@@ -34,7 +34,7 @@ func variableName(text string) string {
 	return strings.Trim(notInVariables.ReplaceAllString(strings.ToUpper(text), "_"), "_")
 }
 
-// hide returns a ${NAME} in the place of a secret. It always takes an unused name, so nothing else changes with it.
+// hide returns a ${NAME} in the place of a secret.
 func (v variables) hide(key string, value client.SettingsValue) (client.SettingsValue, error) {
 	secret := strings.TrimSpace(value.Text)
 	switch {
@@ -45,6 +45,11 @@ func (v variables) hide(key string, value client.SettingsValue) (client.Settings
 	case secret == "" || reference.MatchString(secret):
 		return client.SettingsValue{Text: secret}, nil
 	}
+	return client.SettingsValue{Text: v.add(key, secret)}, nil
+}
+
+// add returns the ${NAME} of a new variable. It always takes an unused name, so nothing else changes with it.
+func (v variables) add(key, secret string) string {
 	base := v.prefix + variableName(key)
 	if !config.LooksSecret(base) { // Logs mask a variable because of its name.
 		base += "_SECRET"
@@ -54,7 +59,7 @@ func (v variables) hide(key string, value client.SettingsValue) (client.Settings
 		name = fmt.Sprintf("%s_%d", base, n)
 	}
 	v.changed[name] = secret
-	return client.SettingsValue{Text: "${" + name + "}"}, nil
+	return "${" + name + "}"
 }
 
 func (v variables) isTaken(name string) bool {

@@ -82,3 +82,22 @@ func TestTheFirstChangeWritesAConfig(t *testing.T) {
 	stdout, _ := f.run(0, "ask", "--agent", "shout", "hello")
 	wantContains(t, stdout, "HELLO")
 }
+
+func TestAnEditHidesEmbeddedSecretsAndKeepsLimits(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, botConfig("{kind: command, command: [cat], dir: agent, sandbox: {network: none}}")+"# The team.\npeople:\n  ann: {}\n")
+	f.write(".env", "")
+	srv := f.serve()
+	const script = `echo "$1 $DB $CHAT_WEBHOOK_URL $REPO" | tr A-Z a-z`
+	saved := decodeBody[client.Settings](t, srv.changeEntry("agents/bot", settingsValues{
+		"command": {Items: []string{"sh", "-c", script, "--api-key", "WALRUS1"}}, "sandbox": {}, "instructions": {Text: "Write key=value."},
+		"env.DB": {Text: "host=h password=WALRUS2"}, "env.CHAT_WEBHOOK_URL": {Text: "http://h/WALRUS3"}, "env.REPO": {Text: "http://ann:WALRUS4@h/?token=WALRUS5&a=b"},
+	}), http.StatusOK)
+	stdout, _ := f.run(0, "ask", "hello")
+	wantContains(t, stdout, "walrus1 host=h password=walrus2 http://h/walrus3 http://ann:walrus4@h/?token=walrus5&a=b")
+
+	decodeBody[client.Settings](t, srv.request("DELETE", "/api/settings/people/ann?revision="+saved.Revision, ""), http.StatusOK)
+	wantAbsent(t, toJSON(saved)+f.read("errand.yaml"), "WALRUS")
+	wantContains(t, f.read("errand.yaml"), "network: none", "Write key=value.", "# The team.")
+	wantEqual(t, "the mode, and the copies", f.shell("ls -l .env | cut -c1-10; ls ../data | grep -c previous || :"), "-rw-------\n0\n")
+}
