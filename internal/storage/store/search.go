@@ -7,7 +7,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
+	"errand/internal/core/errs"
 	"errand/internal/core/run"
 	"errand/internal/text/search"
 )
@@ -17,7 +19,11 @@ const (
 	searchChunk = 64
 	// fewCandidates are quicker to read than to narrow down with another term, which may be a common one.
 	fewCandidates = 16
+	// searchTimeout ends a search that the index cannot narrow down, such as one for a rare phrase of common words.
+	searchTimeout = 10 * time.Second
 )
+
+var errSearchTooSlow = errs.Refuse(errs.ErrInvalid, "the search was stopped after %s, because too many runs have its words; add a rarer word", searchTimeout)
 
 // A Hit is the summary of a run that a search has found.
 type Hit struct {
@@ -31,6 +37,13 @@ type Hit struct {
 // The index only proposes candidates. Each is then tested against the filter and the query, exactly as a run
 // that is not indexed yet.
 func (s Runs) Search(ctx context.Context, filter RunFilter, query search.Query, before string, limit int) (hits []Hit, isPartial bool, err error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, searchTimeout, errSearchTooSlow)
+	defer cancel()
+	defer func() {
+		if err != nil {
+			err = cmp.Or(context.Cause(ctx), err)
+		}
+	}()
 	r := searcher{conn: s.conn, ctx: ctx, filter: filter, parts: scopeParts(filter.Scope), query: query, conditions: termConditions(filter, query)}
 	first, last, err := r.arrivals(before)
 	if err != nil || len(r.parts) == 0 {

@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -211,4 +213,29 @@ func TestABackupCanBeSearched(t *testing.T) {
 	assertEqual(t, "in the copy", find(t, restored, everyone, "needle"), ids)
 	mustGet(restored.db.(*sqliteDB).conn.ExecContext(t.Context(), `VACUUM`))
 	assertEqual(t, "after VACUUM", find(t, restored, everyone, "needle"), ids)
+}
+
+func TestABackupHasNoWordOfARemovedRun(t *testing.T) {
+	t.Parallel()
+	s, file := openStore(t, t.TempDir()), filepath.Join(t.TempDir(), FileName)
+	defer s.Close()
+	old := time.Now().Add(-2 * day)
+	storeEnded(t, s, run.Run{ID: firstID(old), Created: old, Prompt: "zebrapassword"})
+	storeEnded(t, s, slices.Repeat([]run.Run{{Prompt: "kept"}}, indexBatch-1)...)
+	indexAll(t, s)
+	pruneRunsBefore(t, s, time.Now().Add(-day))
+	must(t, s.Copy(t.Context(), file))
+	content := string(mustGet(os.ReadFile(file)))
+	assertEqual(t, "the words in the copy", []bool{strings.Contains(content, "zebrapassword"), strings.Contains(content, "kept")}, []bool{false, true})
+}
+
+func TestASlowSearchIsStopped(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s := openStore(t, t.TempDir())
+		defer s.Close()
+		defer mustGet(s.awaitScan(t.Context()))()
+		_, _, err := s.Runs.Search(t.Context(), everyone, search.Parse("hello"), "", 1)
+		assertEqual(t, "is refused", errors.Is(err, errSearchTooSlow), true)
+	})
 }

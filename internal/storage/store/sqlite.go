@@ -150,8 +150,16 @@ func (db *sqliteDB) copy(ctx context.Context, to string) error {
 		return err
 	}
 	defer own.Close()
-	_, err = own.ExecContext(ctx, `VACUUM INTO $1`, to)
-	return explainSQLiteError(err)
+	if _, err = own.ExecContext(ctx, `VACUUM INTO $1`, to); err != nil {
+		return explainSQLiteError(err)
+	}
+	// The search index keeps the words of a removed run until its parts are merged. A copy must not have them.
+	copied, err := connectSQLite(to, "secure_delete(1)", "journal_mode(OFF)")
+	if err != nil {
+		return err
+	}
+	_, err = copied.ExecContext(ctx, `INSERT INTO run_terms (run_terms) VALUES ('optimize')`)
+	return errors.Join(explainSQLiteError(err), copied.Close())
 }
 
 func (db *sqliteDB) size() (size int64) {
