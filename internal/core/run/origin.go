@@ -46,7 +46,7 @@ type Origin struct {
 	// Git is set if the run has no agent, and is a command for the conversation's checkout, as /push is.
 	Git flow.GitOperation `json:"git,omitempty"`
 	// Reviewed, if set, is the only state of the checkout that Git may act on.
-	Reviewed string `json:"reviewed,omitempty"`
+	Reviewed string `json:"reviewed_state,omitempty"`
 
 	// Speaker tells the agent who in a group wrote the prompt.
 	Speaker string `json:"speaker,omitempty"`
