@@ -147,7 +147,7 @@ test("a channel that is mended in an editor loses its old error", async (t) => {
 });
 
 test("a preset, a project, a person and a trigger are added, changed and removed", async (t) => {
-  const config = "project: old\nprojects:\n  old: {repo: shop}\n";
+  const config = "project: old\nprojects:\n  old: {repo: shop}\n  private: {repo: 'https://ann:old-password@127.0.0.1:1/shop'}\n";
   const { page, server } = await open(t, { config, files: { "bin/codex": "#!/bin/sh\nexit 1\n" } });
   const { button, field, form, more, save } = formControls(page);
   const git = (...args: string[]) => execFileSync("git", ["-c", "user.name=Ann", "-c", "user.email=ann@example.com", ...args], { cwd: server.dir, env: { PATH: "/usr/bin:/bin" } });
@@ -170,6 +170,13 @@ test("a preset, a project, a person and a trigger are added, changed and removed
   assert.match(await server.read("errand.yaml"), /codex:\n {4}preset: codex\n {4}kind: command\n {4}env:\n {6}CODEX_API_KEY: "\$\{\w+\}"\n {4}dir: work\n {4}effects: \[\]\n {4}enabled: false\n/);
 
   await page.getByRole("link", { name: "Projects" }).click();
+  await page.getByRole("button", { name: "Change private" }).click();
+  await button("Replace").click();
+  await page.keyboard.type("https://127.0.0.1:1/hidden-path");
+  await form.locator("textarea").first().fill("NPM_TOKEN=hidden-value npm ci");
+  assert.doesNotMatch(await browserStorage(page), /hidden-/);
+  await page.keyboard.press("Escape");
+
   await page.getByRole("button", { name: "Add a project" }).click();
   await field("Name").fill("old");
   await field("Repository").fill("shop");

@@ -23,7 +23,7 @@ export function useDraft(place: string, fields: Field[]): [Draft | undefined, (n
   const draft = useStore(inMemory)[id] ?? (stored ? (JSON.parse(stored) as Draft) : undefined);
   function set(next?: Draft) {
     inMemory.set({ ...inMemory.get(), [id]: next });
-    const storable = Object.entries(next?.edits ?? {}).filter(([key, text = ""]) => !mayHoldSecret(key, text, fieldOf(fields, key)));
+    const storable = Object.entries(next?.edits ?? {}).filter(([key, text = ""]) => !mayHoldSecret(key, text, fieldOf(fields, key), next?.base?.[key]));
     setStored(next ? JSON.stringify({ ...next, edits: Object.fromEntries(storable) }) : "");
   }
   return [draft, set];

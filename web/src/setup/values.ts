@@ -27,9 +27,10 @@ export const isSecret = (key: string, field?: Field) => !!field?.type.startsWith
 /** Matches a URL with a user, a password or a query, also while it is being typed. */
 const urlWithSecret = /:\/\/[^\s/]*(@|:\d*[^\d\s/])|:\/\/\S*\?/;
 
-/** Reports whether a typed text could hold a secret, and so must stay out of the browser's storage. */
-export function mayHoldSecret(key: string, text: string, field?: Field): boolean {
-  const isRisky = isSecret(key, field) || key.startsWith("env.") || urlWithSecret.test(text) || (key === "command" && /key|token|secret|pass/i.test(text));
+/** Reports whether a typed text could hold a secret, and so must stay out of the browser's storage. `replaced` is what the file has. */
+export function mayHoldSecret(key: string, text: string, field?: Field, replaced?: Value): boolean {
+  const mentionsKey = ["command", "setup"].includes(key) && /key|token|secret|pass/i.test(text);
+  const isRisky = isSecret(key, field) || !!replaced?.secret || key.startsWith("env.") || urlWithSecret.test(text) || mentionsKey;
   return isRisky && text !== "";
 }
 

@@ -24,6 +24,7 @@ export class FakeTelegram extends EventEmitter<{ change: [] }> {
   readonly #updates: { update_id: number; message: object }[] = [];
   readonly #listener = createServer((request, response) => void this.#serve(request, response)).on("connect", (request, socket) => {
     this.refusedHosts.push(request.url ?? "");
+    socket.on("error", () => socket.destroy()); // A client may reset the connection when it is refused.
     socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
   });
 
