@@ -134,7 +134,7 @@ test("a conversation from a chat goes on in the page", async (t) => {
 
 test("a chat takes files and commands, and keeps a message that was not sent", async (t) => {
   // The prompt ends with the paths of its files.
-  const { page, server, expectError } = await open(t, { config: `agents:\n  reader: {kind: command, dir: agent, command: [sh, -c, "cat $(grep -o '/[^ ]*notes.txt')"]}\n` });
+  const { page, server, expectError } = await open(t, { config: `agents:\n  reader: {kind: command, dir: agent, command: [sh, -c, "cat $(grep -o '/[^ ]*notes.txt')"]}\n  silent: {kind: command, dir: agent, command: [echo]}\n` });
   await server.call("POST", "/api/flows", { file: "greet.yaml", source: "steps: [{id: who, ask: Who is there?}]\noutput: Hello, {{ steps.who.output }}" });
   await page.getByRole("link", { name: "Chat", exact: true }).click();
   const log = page.getByRole("log");
@@ -142,6 +142,11 @@ test("a chat takes files and commands, and keeps a message that was not sent", a
   await page.locator("input[type=file]").setInputFiles({ name: "notes.txt", mimeType: "text/plain", buffer: Buffer.from("what the file holds") });
   await say(page, "read this");
   await log.getByText("what the file holds").waitFor();
+
+  await say(page, "/agent silent");
+  await page.getByPlaceholder("Message silent").waitFor();
+  await say(page, "say nothing");
+  await log.getByText("No text was returned.").waitFor();
 
   await box.fill("/ag");
   await page.getByRole("option", { name: "/agent" }).waitFor();
@@ -257,4 +262,6 @@ test("a chat shows where a new session began, Chinese bold text, and a skipped t
   await log.getByText("Skipped", { exact: true }).waitFor();
   await log.getByRole("link", { name: "Open the run" }).last().click();
   await page.locator(".page-title").getByText("Skipped").waitFor();
+  await page.goto("/runs");
+  await page.locator(".run-row", { hasText: "forever" }).getByRole("img", { name: "Skipped" }).waitFor();
 });

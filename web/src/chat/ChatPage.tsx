@@ -1,6 +1,6 @@
 import "./chat.css";
 import { useEffect, useState } from "react";
-import { api, randomKey, useMe, usePages } from "../api";
+import { api, randomKey, shownStatus, useMe, usePages } from "../api";
 import { href, Link, navigate } from "../lib/router";
 import { lastUnsentPlace } from "../lib/unsent";
 import { Button, IconButton, Page, QueryView, ShowMore, StatusIcon, Time } from "../ui";
@@ -42,7 +42,7 @@ export function ChatPage({ name }: { name?: string }) {
               <Link key={other} to={href("chat", other)} aria-current={other === name ? "page" : undefined} onClick={() => setListOpen(false)}>
                 <span className="row">
                   <span className="truncate grow">{latest?.prompt || other}</span>
-                  {latest && latest.status !== "succeeded" && <StatusIcon status={latest.status} size={14} />}
+                  {latest && shownStatus(latest) !== "succeeded" && <StatusIcon status={shownStatus(latest)} size={14} />}
                 </span>
                 <span className="minor truncate">{inChat && `${other} · `}{answerer}{latest && <> · <Time at={latest.created} /></>}</span>
               </Link>

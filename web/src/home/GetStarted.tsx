@@ -1,5 +1,5 @@
 import { type ReactNode, useEffect, useState } from "react";
-import { api, useQuery, useStatus } from "../api";
+import { api, shownStatus, useQuery, useStatus } from "../api";
 import { ChannelList } from "../channels/ChannelList";
 import { PairingRequest } from "../inbox/PairingRequest";
 import { useInbox } from "../inbox/useInbox";
@@ -23,7 +23,7 @@ export function GetStarted() {
   const awaitsSender = !hidden && !!needed && !!status?.channels.length;
   const runs = useQuery(hidden ? null : "runs", (signal) => api.get("/api/runs", { query: { limit: manyRuns }, signal }), awaitsSender ? refreshMs : undefined).data?.items;
   const fromChat = runs?.filter(({ source, chat }) => source === "chat" && chat) ?? [];
-  const answered = fromChat.find((run) => run.status === "succeeded");
+  const answered = fromChat.find((run) => shownStatus(run) === "succeeded");
   if (needed === undefined && status && runs) setNeeded(runs.length < manyRuns && !(answered && status.channels.length > 0));
 
   const { pairings } = useInbox();

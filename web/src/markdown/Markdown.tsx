@@ -1,6 +1,7 @@
 import "./markdown.css";
 import type { MarkedToken, Token, Tokens } from "marked";
 import { Fragment, memo, type ReactNode, useMemo } from "react";
+import { useCommonStrings } from "../lib/strings";
 import { Code } from "../ui";
 import { decodeEntities, parse, safeUrl } from "./parse";
 
@@ -15,7 +16,9 @@ export function Markdown({ text }: { text: string }) {
 
 /** Renders the output of a run: a string as Markdown, and any other value as JSON. */
 export function Output({ value }: { value: unknown }) {
-  return typeof value === "string" ? <Markdown text={value} /> : <Code value={value} />;
+  const { emptyOutput } = useCommonStrings();
+  if (typeof value !== "string") return <Code value={value} />;
+  return value.trim() ? <Markdown text={value} /> : <p className="minor">{emptyOutput}</p>;
 }
 
 // Blocks are memoized, so that only the last block is rendered again while an answer streams in.

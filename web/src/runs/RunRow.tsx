@@ -1,6 +1,6 @@
 import "./runs.css";
 import { type CSSProperties, memo } from "react";
-import type { Run } from "../api";
+import { type Run, shownStatus } from "../api";
 import { href, Link } from "../lib/router";
 import { Duration, Icon, StatusIcon, Time } from "../ui";
 import { agentOrFlowName, useDescribeOrigin } from "./describe";
@@ -18,7 +18,7 @@ export const RunRow = memo(function RunRow({ run, index, height = runRowHeight }
   return (
     <li className="run-row" style={{ height, ...position }}>
       <Link to={href("runs", run.id)}>
-        <StatusIcon status={run.status} size={18} />
+        <StatusIcon status={shownStatus(run)} size={18} />
         <span className="grow">
           <span className="run-title truncate">{run.prompt || run.files?.join(", ") || agentOrFlowName(run)}</span>
           {run.passage && (
