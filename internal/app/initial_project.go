@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -22,11 +21,7 @@ var notInName = regexp.MustCompile(`[^\pL\pN_-]+`)
 
 // FindProject describes the git repository that holds a folder.
 func FindProject(dir string) InitialProject {
-	// These commands run no hook, filter or other program from the repository's config.
-	git := func(args ...string) string {
-		out, _ := exec.Command("git", append([]string{"-C", dir}, args...)...).Output() // a failure means "none"
-		return strings.TrimSpace(string(out))
-	}
+	git := func(args ...string) string { return askGit(dir, args...) }
 	top := git("rev-parse", "--show-toplevel")
 	if top == "" {
 		return InitialProject{}

@@ -7,6 +7,7 @@ import (
 
 	"errand/internal/agent"
 	"errand/internal/agent/preset"
+	"errand/internal/channel"
 	"errand/internal/client"
 	"errand/internal/config"
 	"errand/internal/core/errs"
@@ -14,14 +15,19 @@ import (
 	"errand/internal/host/sandbox"
 )
 
-// probeTimeout limits the test of an entry.
-const probeTimeout = 2 * time.Minute
+const (
+	// probeTimeout limits the test of an entry.
+	probeTimeout = 2 * time.Minute
+	// firstSaveTimeout is how long the first save waits for agents. The page's own checkup starts them.
+	firstSaveTimeout = 30 * time.Second
+)
 
 func (c *components) settingsEditor(d doctor) *settings.Editor {
 	return &settings.Editor{
 		Kinds: configKinds(), Lock: &c.reloading, AgentDir: InitialDir, Presets: agentPresets, Refusal: c.refuseEdits, Prepare: c.prepareEdit,
-		Current: func() *config.Config { return c.current().config },
-		Apply:   func() error { return c.applyReloaded(ReloadConfig(c.current().config)) },
+		PrepareDotEnv: hideFromGit,
+		Current:       func() *config.Config { return c.current().config },
+		Apply:         func() error { return c.applyReloaded(ReloadConfig(c.current().config)) },
 		InitialText: func() string {
 			text, _ := InitialConfig(FindProject(c.started.Workspace))
 			return text
@@ -55,8 +61,8 @@ func (c *components) prepareEdit(cfg *config.Config) error {
 		return errs.Refuse(errs.ErrInvalid, "%v", err)
 	}
 	// Without a file, agents work in the folder that is about to get one.
-	if current.config.File == "" && c.sandbox.HasChildren(cfg.Workspace) {
-		if c.procs.StopIdle(); c.sandbox.HasChildren(cfg.Workspace) {
+	for deadline := time.Now().Add(firstSaveTimeout); current.config.File == "" && c.sandbox.HasChildren(cfg.Workspace); {
+		if c.procs.StopIdle(); time.Now().After(deadline) || !channel.Sleep(c.ctx, 100*time.Millisecond) {
 			return errs.Refuse(errs.ErrConflict, "an agent is at work in %s, and could read the new config; save again when it has finished", cfg.Workspace)
 		}
 	}

@@ -35,6 +35,8 @@ type Editor struct {
 	// Prepare is called with a valid config before it is written, and may refuse it. Apply is called afterwards.
 	Prepare func(*config.Config) error
 	Apply   func() error
+	// PrepareDotEnv is called with the path of .env before it gets a secret, and may refuse that.
+	PrepareDotEnv func(path string) error
 	// Probe tries one entry of a config that is not in force.
 	Probe func(ctx context.Context, c *config.Config, section, name string) client.Checkup
 }
@@ -152,6 +154,11 @@ func (e *Editor) commit(revision string, change func(source) (*edit, error)) err
 	}
 	if err := e.Prepare(ed.config); err != nil {
 		return err
+	}
+	if len(ed.variables.changed) > 0 {
+		if err := e.PrepareDotEnv(s.dotEnv.path); err != nil {
+			return err
+		}
 	}
 	if err := errors.Join(e.makeAgentDir(ed.config), ed.write(e.Current().Data)); errors.Is(err, fs.ErrPermission) {
 		return errs.Refuse(errs.ErrConflict, "%v; let Errand's user write there, or use an editor", err)

@@ -93,11 +93,12 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		f.Runs, f.Events, f.Inbox, f.Conversations, f.Published = db.Runs, db.Events, db.Inbox, db.Conversations, db.Flows
 		f.Flows = flowrepo.New(db.Flows, func() flow.CheckEnv { return flow.CheckEnv{} })
 		f.Access = access.New(db.Senders, db.People, db.Runs)
+		f.Access.Configure(&config.Config{}, nil)
 		f.Files = blob.New(filepath.Join(dir, "files"), nil, nil)
 		procs, err := proc.Open(filepath.Join(dir, proc.DirName), 0)
 		must(t, err)
 		f.Runner = runner.New(runner.Deps{
-			Procs: procs,
+			Procs: procs, Access: f.Access,
 			Runs:  f.Runs, Events: f.Events, Inbox: f.Inbox, Conversations: f.Conversations,
 			Outbox: noOutbox{}, Files: f.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
 			Program: f.Flows.Program, Workspace: dir,

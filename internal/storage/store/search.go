@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -40,8 +41,8 @@ func (s Runs) Search(ctx context.Context, filter RunFilter, query search.Query, 
 	ctx, cancel := context.WithTimeoutCause(ctx, searchTimeout, errSearchTooSlow)
 	defer cancel()
 	defer func() {
-		if err != nil {
-			err = cmp.Or(context.Cause(ctx), err)
+		if err != nil && errors.Is(context.Cause(ctx), errSearchTooSlow) {
+			err = errSearchTooSlow
 		}
 	}()
 	r := searcher{conn: s.conn, ctx: ctx, filter: filter, parts: scopeParts(filter.Scope), query: query, conditions: termConditions(filter, query)}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -227,15 +226,4 @@ func TestABackupHasNoWordOfARemovedRun(t *testing.T) {
 	must(t, s.Copy(t.Context(), file))
 	content := string(mustGet(os.ReadFile(file)))
 	assertEqual(t, "the words in the copy", []bool{strings.Contains(content, "zebrapassword"), strings.Contains(content, "kept")}, []bool{false, true})
-}
-
-func TestASlowSearchIsStopped(t *testing.T) {
-	t.Parallel()
-	synctest.Test(t, func(t *testing.T) {
-		s := openStore(t, t.TempDir())
-		defer s.Close()
-		defer mustGet(s.awaitScan(t.Context()))()
-		_, _, err := s.Runs.Search(t.Context(), everyone, search.Parse("hello"), "", 1)
-		assertEqual(t, "is refused", errors.Is(err, errSearchTooSlow), true)
-	})
 }

@@ -147,7 +147,7 @@ func TestSearchesAndSumsRunOneAtATime(t *testing.T) {
 		defer cancel()
 		assertEqual(t, "a plain list", len(mustGet(s.Runs.List(ctx, RunFilter{Scope: identity.Owner().Scope(), Status: run.Failed}, "", 1))), 0)
 		_, _, err := s.Runs.Search(ctx, everyone, search.Parse("rare"), "", 1)
-		assertErrorIs(t, err, context.DeadlineExceeded)
+		assertErrorIs(t, err, errSearchTooSlow)
 		_, err = s.Runs.Usage(ctx, UsageQuery{Scope: everyone.Scope})
 		assertErrorIs(t, err, context.DeadlineExceeded)
 		done()

@@ -101,3 +101,13 @@ func TestAnEditHidesEmbeddedSecretsAndKeepsLimits(t *testing.T) {
 	wantContains(t, f.read("errand.yaml"), "network: none", "Write key=value.", "# The team.")
 	wantEqual(t, "the mode, and the copies", f.shell("ls -l .env | cut -c1-10; ls ../data | grep -c previous || :"), "-rw-------\n0\n")
 }
+
+func TestASavedSecretCannotBeCommitted(t *testing.T) {
+	t.Parallel()
+	f := newRepository(t, "")
+	srv, values := f.serve(), settingsValues{"secret": {Text: "a-long-secret"}, "prompt": {Text: "Look."}}
+	decodeBody[client.Settings](t, srv.changeEntry("triggers/first", values), http.StatusOK)
+	wantEqual(t, "what git would add", f.shell("git status --short"), "")
+	f.shell("git add --force .env")
+	wantProblem(t, srv.changeEntry("triggers/second", values), http.StatusConflict, "git rm --cached .env")
+}

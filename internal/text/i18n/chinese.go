@@ -71,7 +71,7 @@ var chinese = Phrases{
 	HowToAllow:       "请回复 `/allow %[1]s` 或 `/deny %[1]s`。拒绝时可以在后面写上原因。",
 	HowToPermit:      "请回复 `/allow %[1]s`、`/allow %[1]s run`（本次运行内都允许）或 `/deny %[1]s`。拒绝时可以在后面写上原因。",
 	HowToAnswer:      "请回复 `/answer %s`，并在后面写上你的回答。",
-	AnswerOutside:    "机器人的管理员可以用 `errand answer %s` 作答。",
+	AnswerOutside:    "机器人的管理员可以在 Errand 页面的待办中作答，或使用 `errand answer %s`。",
 	QuestionCaption:  "问题 %s",
 	Allow:            "允许",
 	AllowForRun:      "本次运行都允许",

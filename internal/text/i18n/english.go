@@ -71,7 +71,7 @@ var english = Phrases{
 	HowToAllow:       "Reply `/allow %[1]s` or `/deny %[1]s` (with a reason, if you like).",
 	HowToPermit:      "Reply `/allow %[1]s`, `/allow %[1]s run` (for the rest of this run) or `/deny %[1]s` (with a reason, if you like).",
 	HowToAnswer:      "Reply `/answer %s` followed by your answer.",
-	AnswerOutside:    "The bot's owner can answer with `errand answer %s`.",
+	AnswerOutside:    "The bot's owner can answer in the inbox of Errand's page, or with `errand answer %s`.",
 	QuestionCaption:  "Question %s",
 	Allow:            "Allow",
 	AllowForRun:      "Allow for this run",
