@@ -99,7 +99,7 @@ func withFixture(t *testing.T, test func(*testing.T, *fixture)) {
 		must(t, err)
 		f.Runner = runner.New(runner.Deps{
 			Procs: procs, Access: f.Access,
-			Runs:  f.Runs, Events: f.Events, Inbox: f.Inbox, Conversations: f.Conversations,
+			Runs: f.Runs, Events: f.Events, Inbox: f.Inbox, Conversations: f.Conversations,
 			Outbox: noOutbox{}, Files: f.Files, Redactor: redact.New(), Log: slog.New(slog.DiscardHandler),
 			Program: f.Flows.Program, Workspace: dir,
 		})
