@@ -23,11 +23,11 @@ func (s *server) awaitSpare(agent string) {
 
 func TestRealAgentsTakeOverASpare(t *testing.T) {
 	t.Parallel()
-	for _, preset := range realPresets {
-		t.Run(preset.name, func(t *testing.T) {
+	for _, name := range []string{"claude", "qwen"} { // These read the branch's name when a session opens.
+		t.Run(name, func(t *testing.T) {
 			outside.NodeModules(t)
 			if outside.Isolate(t) {
-				takeOverSpare(t, preset)
+				takeOverSpare(t, realPresetNamed(name))
 			}
 		})
 	}
