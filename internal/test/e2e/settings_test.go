@@ -106,6 +106,9 @@ func TestASavedSecretCannotBeCommitted(t *testing.T) {
 	t.Parallel()
 	f := newRepository(t, "")
 	srv, values := f.serve(), settingsValues{"secret": {Text: "a-long-secret"}, "prompt": {Text: "Look."}}
+	f.shell("touch ../outside; mkdir -p .git/info; ln -sf ../../../outside .git/info/exclude")
+	wantProblem(t, srv.changeEntry("triggers/first", values), http.StatusInternalServerError, "add it to .gitignore")
+	wantEqual(t, "the file behind the link", f.shell("cat ../outside; rm .git/info/exclude"), "")
 	decodeBody[client.Settings](t, srv.changeEntry("triggers/first", values), http.StatusOK)
 	wantEqual(t, "what git would add", f.shell("git status --short"), "")
 	f.shell("git add --force .env")
