@@ -4,6 +4,9 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"unicode/utf8"
+
+	"errand/internal/text/redact"
 )
 
 // The limits that every platform with a menu accepts. Lengths are in characters.
@@ -47,6 +50,14 @@ func MenuName(command string) string {
 		return '_'
 	}, strings.ToLower(command))
 	return name[:min(len(name), MaxMenuName)]
+}
+
+// FitMenuText shortens a text to at most limit characters, with the mark of the cut.
+func FitMenuText(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return redact.Excerpt(text, limit-1)
 }
 
 // keepMenus starts the receiver's work on the platform's menus, if both have them. stop ends it, and waits.

@@ -11,6 +11,7 @@ import (
 	"errand/internal/agent"
 	"errand/internal/core/setting"
 	"errand/internal/host/proc"
+	"errand/internal/text/decode"
 )
 
 // This file makes the mode "plan", and the approval of a plan, the same for agents that have other ways to offer them.
@@ -89,5 +90,5 @@ func (p *peer) readPlan(ctx context.Context, path string) string {
 	} else if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.Size() <= maxPlanFile {
 		text, _ = os.ReadFile(path)
 	}
-	return strings.ToValidUTF8(string(text), "\uFFFD")
+	return decode.Repair(string(text))
 }

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"unicode/utf8"
 
 	"errand/internal/channel"
-	"errand/internal/text/redact"
 )
 
 // Another program may use the same application. Errand changes and answers only the commands that have its mark.
@@ -33,10 +31,7 @@ type menuCommand struct {
 }
 
 func newMenuCommand(command channel.MenuCommand) menuCommand {
-	args := cmp.Or(command.Args, "…")
-	if room := channel.MaxMenuHelp - len(ownMark); utf8.RuneCountInString(args) > room {
-		args = redact.Excerpt(args, room-1)
-	}
+	args := channel.FitMenuText(cmp.Or(command.Args, "…"), channel.MaxMenuHelp-len(ownMark))
 	return menuCommand{slashCommand, command.Name, command.Help, []menuCommand{{Type: textOption, Name: argumentsOption, Help: args + ownMark}}}
 }
 

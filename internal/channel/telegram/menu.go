@@ -3,10 +3,8 @@ package telegram
 import (
 	"context"
 	"strconv"
-	"unicode/utf8"
 
 	"errand/internal/channel"
-	"errand/internal/text/redact"
 )
 
 const (
@@ -52,10 +50,7 @@ func fitMenu(commands []channel.MenuCommand) (fitted []menuCommand) {
 		fitted = nil
 		room := maxMenuBytes
 		for _, command := range commands {
-			help := command.Help
-			if utf8.RuneCountInString(help) > length {
-				help = redact.Excerpt(help, length-1)
-			}
+			help := channel.FitMenuText(command.Help, length)
 			if room -= len(command.Name) + len(help); room >= 0 {
 				fitted = append(fitted, menuCommand{command.Name, help})
 			}

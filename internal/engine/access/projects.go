@@ -47,7 +47,7 @@ func (r Rights) CheckProject(name string) error {
 	return errs.Refuse(errs.ErrForbidden, "project %s is not on offer to %s", name, r.Principal)
 }
 
-// SetProject turns the Project of a request into that of its run. CheckRun checks a project that is named.
+// SetProject fills in the default project if a request names none. It leaves a named project for CheckRun to check.
 func (d *Directory) SetProject(p identity.Principal, origin *run.Origin) error {
 	declined := origin.Project == config.NoProject
 	if origin.Project != "" && !declined {

@@ -26,7 +26,8 @@ func (m *Manager) Diff(ctx context.Context, id string, maxPatch int) (total Tota
 	return total, err
 }
 
-// withTotal brings a checkout up to date, and calls use with the start of its whole change, unless it does not exist.
+// withTotal records a checkout's latest changes, and calls use with the state that its total diff starts from.
+// It does nothing if the checkout does not exist.
 func (m *Manager) withTotal(ctx context.Context, id string, use func(c *checkout, from string) error) error {
 	err := m.withExisting(ctx, id, func(c *checkout) error {
 		if err := errors.Join(c.sync(ctx), c.loadObjects(ctx)); err != nil {

@@ -69,8 +69,8 @@ func (e *Editor) changeEntry(s source, section, name string, values map[string]c
 	return ed, ed.finish(e.Kinds)
 }
 
-// keepsMap reports whether a change must leave a map alone. A form shows only the map's own keys, so an empty or
-// switched-on sandbox does not mean that its limits should go.
+// keepsMap reports whether old is a map that value must not replace. For example, setting sandbox to "" or "on" must
+// not remove the limits under it.
 func keepsMap(old *yamlfile.Node, value client.SettingsValue) bool {
 	isOn, _ := yamlfile.ParseBool(value.Text)
 	return old != nil && old.Kind == yamlfile.Map && (isOn || toNode(value) == nil)
@@ -98,9 +98,6 @@ func inFormOrder(values map[string]client.SettingsValue, form config.Form) []str
 
 // finish produces the new text, and checks it as a config.
 func (ed *edit) finish(kinds config.Kinds) (err error) {
-	if ed.root == nil {
-		ed.root = &yamlfile.Node{Kind: yamlfile.Map}
-	}
 	if ed.text, err = yamlfile.Rewrite(ed.before.file.text, ed.root, "name"); err != nil {
 		return errs.Refuse(errs.ErrConflict, "make this change in an editor: %v", err)
 	}

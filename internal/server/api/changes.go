@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -16,6 +15,7 @@ import (
 	"errand/internal/engine/checkout"
 	"errand/internal/host/git"
 	"errand/internal/server/auth"
+	"errand/internal/text/decode"
 )
 
 const (
@@ -124,7 +124,7 @@ var fileStatuses = map[byte]string{'A': "added", 'D': "deleted", 'R': "renamed"}
 // toChanges converts a review, and masks the secrets in it. If only is set, it lists just the file with that path.
 func (h changesHandler) toChanges(review checkout.Review, only string) client.Changes {
 	const ordinaryMode = "100644"
-	mask := func(text string) string { return strings.ToValidUTF8(h.Redactor.String(text), "\uFFFD") }
+	mask := func(text string) string { return decode.Repair(h.Redactor.String(text)) }
 	out := client.Changes{
 		Project: review.Project, Branch: review.Branch, Files: []client.ChangedFile{}, Count: len(review.Files),
 		Total: review.IsTotal, State: review.State, UndoRun: review.UndoRun, Unpushed: review.IsUnpushed, HasForge: review.HasForge,

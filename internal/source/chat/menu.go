@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"errand/internal/channel"
 	"errand/internal/client"
 	"errand/internal/core/domain"
 	"errand/internal/core/identity"
 	"errand/internal/core/run"
-	"errand/internal/text/redact"
 )
 
 // This file decides what a platform's own menu lists. menu_keeper.go decides when.
@@ -63,10 +61,7 @@ func inMenus(own []client.Command) (listed []client.Command) {
 }
 
 func menuText(text string) string {
-	if text = strings.Join(strings.Fields(text), " "); utf8.RuneCountInString(text) <= channel.MaxMenuHelp {
-		return text
-	}
-	return redact.Excerpt(text, channel.MaxMenuHelp-1)
+	return channel.FitMenuText(strings.Join(strings.Fields(text), " "), channel.MaxMenuHelp)
 }
 
 // fromMenu gives one of the agent's commands its own name back, if text starts with the name that it has in a menu.

@@ -49,14 +49,14 @@ func (db *postgresDB) transact(apply func(transaction) error) error {
 	return err
 }
 
-// transactAside runs a transaction on another connection, so that the writer need not wait for it. The
+// writeAside runs a transaction on another connection, so that the writer need not wait for it. The
 // transaction must be safe to repeat, and safe for an evicted node to commit.
-func (db *postgresDB) transactAside(caller context.Context, apply func(transaction) error) error {
+func (db *postgresDB) writeAside(caller context.Context, _ *writer, apply func(*tx) error) error {
 	return db.withConnection(caller, func(ctx context.Context, conn *pgx.Conn) error {
 		t := &postgresTx{ctx: ctx, conn: conn, node: db.node}
 		defer t.rollBack()
 		t.exec(`BEGIN`)
-		err := apply(t)
+		err := apply(&tx{transaction: t})
 		if err == nil {
 			err = t.flush()
 		}

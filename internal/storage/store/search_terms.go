@@ -99,7 +99,7 @@ func scanDocument(from scanner) (d document, err error) {
 	return d, err
 }
 
-// fields returns what is searched. A passage can come only from a field that has a name.
+// fields returns the texts to search. Only the fields with a name are shown as passages.
 func (d document) fields() []search.Field {
 	var schedule string
 	if d.Origin.Schedule != nil {

@@ -20,6 +20,8 @@ type database interface {
 	within(ctx context.Context) querier
 	// snapshot lets read make several queries that see the same data. After a lost connection it calls read again.
 	snapshot(ctx context.Context, read func(querier) error) error
+	// writeAside commits background work on a connection of its own, or through the writer if only that can write.
+	writeAside(ctx context.Context, w *writer, apply func(*tx) error) error
 	// terms returns the SQL for the search index.
 	terms() termsDialect
 	// copy writes a consistent snapshot to a new file.

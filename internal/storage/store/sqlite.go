@@ -124,6 +124,10 @@ func (db *sqliteDB) snapshot(ctx context.Context, read func(querier) error) erro
 	return cmp.Or(err, endErr)
 }
 
+func (*sqliteDB) writeAside(_ context.Context, w *writer, apply func(*tx) error) error {
+	return w.submit(apply)
+}
+
 // check tests that the disk has free space, and runs SQLite's integrity check.
 func (db *sqliteDB) check() error {
 	if err := db.checkFiles(); err != nil {

@@ -50,10 +50,7 @@ func (s *conn) writeInBackground(ctx context.Context, apply func(*tx) error) err
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if pg, ok := s.db.(*postgresDB); ok {
-		return pg.transactAside(ctx, func(open transaction) error { return apply(&tx{transaction: open}) })
-	}
-	return s.writer.submit(apply)
+	return s.db.writeAside(ctx, s.writer, apply)
 }
 
 // awaitPause returns when nothing has been written for the length of a pause, when limit has passed, or when ctx is done.

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// maxPrefixes limits the work that one query gives an index.
+// maxPrefixes is how many prefixes one query may look up in the index.
 const maxPrefixes = 12
 
 // A Query is a list of phrases, which a document must all contain.
