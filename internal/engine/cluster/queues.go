@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -140,6 +141,7 @@ func (q *Queues) Send(command runner.Command) error {
 	case !q.node.serving && len(q.node.Peers()) == 0:
 		return errNoNodes
 	}
+	command.Key = cmp.Or(command.Key, run.Key("command", id)) // so that a retry does not apply it twice
 	if err := s.Queues.AddCommand(id, store.QueueOf(r), command); err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package runner
 
 import (
 	"encoding/json"
+	"errors"
+	"slices"
 	"strings"
 
 	"errand/internal/core/errs"
@@ -100,9 +102,27 @@ func (r *Runner) Apply(c Command, ops ...store.TxOp) error {
 	if c.Resolve != nil {
 		j.awaitStoppedAttempts()
 	}
-	ops = append(ops, store.RecordKey(c.Key))
-	if c.Steer != nil {
-		return j.steer(*c.Steer, ops)
+	return j.applyCommand(c, append(ops, store.RecordKey(c.Key)))
+}
+
+// applyCommand applies a command once for each key. After a storage error its change waits in memory, and its
+// sender repeats it.
+func (j *job) applyCommand(c Command, ops []store.TxOp) (refusal error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if err := j.load(); err != nil {
+		return err
 	}
-	return j.apply(c.input(), ops...)
+	switch {
+	case c.Key != "" && slices.Contains(j.commandKeys, c.Key):
+		return j.commit()
+	case c.Steer != nil:
+		refusal = j.steer(*c.Steer)
+	default:
+		refusal = j.applyInput(c.input())
+	}
+	if refusal == nil {
+		j.txOps, j.commandKeys = append(j.txOps, ops...), append(j.commandKeys, c.Key)
+	}
+	return errors.Join(refusal, j.commit())
 }

@@ -34,6 +34,8 @@ type job struct {
 	storeFailed bool // the last commit failed
 	handedOver  bool // an attempt was left with its keeper
 	txOps       []store.TxOp
+	// commandKeys has the keys of the commands that the job has accepted.
+	commandKeys []string
 	// remoteStep, if set, needs an agent that only other nodes have.
 	remoteStep run.ReadyStep
 	// authorized is closed when the run's person must be checked again. It is nil before the first check.
@@ -63,18 +65,14 @@ func (r *Runner) newJob(id string) *job {
 	return j
 }
 
-// apply applies one input to the run, and commits it. If the input is accepted, ops join the transaction.
-func (j *job) apply(input run.Input, ops ...store.TxOp) error {
+// apply applies one input to the run, and commits it.
+func (j *job) apply(input run.Input) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	if err := j.load(); err != nil {
 		return err
 	}
-	refusal := j.applyInput(input)
-	if refusal == nil {
-		j.txOps = append(j.txOps, ops...)
-	}
-	return errors.Join(refusal, j.commit())
+	return errors.Join(j.applyInput(input), j.commit())
 }
 
 // wake lets the run start ready steps, store buffered events and handle due timers.

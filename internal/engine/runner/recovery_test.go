@@ -35,6 +35,34 @@ func TestARunWhoseClaimFailsKeepsItsPlace(t *testing.T) {
 	})
 }
 
+func TestAMessageThatIsRepeatedAfterAStorageErrorCountsOnce(t *testing.T) {
+	for name, add := range map[string]func(f *fixture, id string) error{
+		"amend": func(f *fixture, id string) error { return f.Amend(id, run.Amend{Key: "key", Text: "more"}) },
+		"steer": func(f *fixture, id string) error { return f.Steer(id, "more", "ann", "key") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			withFakeClock(t, func(t *testing.T) {
+				f := newFixture(t, t.TempDir(), newBlockingAgent())
+				f.ask("a", "first")
+				id := f.ask("a", "second")
+				synctest.Wait()
+				f.execSQL(`CREATE TRIGGER broken BEFORE INSERT ON inbox BEGIN SELECT RAISE(ABORT, 'no'); END`)
+				if add(f, id) == nil || add(f, id) == nil {
+					t.Fatal("the message was acknowledged, but not stored")
+				}
+				f.execSQL(`DROP TRIGGER broken`)
+				must(t, add(f, id))
+
+				r, err := f.store.Runs.Get(id)
+				must(t, err)
+				if r.Prompt != "second\n\nmore" {
+					t.Errorf("the prompt is %q", r.Prompt)
+				}
+			})
+		})
+	}
+}
+
 func TestARunWhoseFlowNoLongerParsesFails(t *testing.T) {
 	withFakeClock(t, func(t *testing.T) {
 		f := newFixture(t, t.TempDir(), nil)

@@ -10,7 +10,6 @@ import (
 	"errand/internal/agent"
 	"errand/internal/core/errs"
 	"errand/internal/core/run"
-	"errand/internal/storage/store"
 )
 
 const (
@@ -37,19 +36,14 @@ func (r *Runner) Steer(id, text, by, key string) error {
 	return r.send(Command{Run: id, Key: key, Steer: &run.Steer{Text: r.deps.Redactor.String(text), By: by}})
 }
 
-func (j *job) steer(input run.Steer, ops []store.TxOp) error {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if err := j.load(); err != nil {
-		return err
-	}
+// steer applies a message for the turn, without committing.
+func (j *job) steer(input run.Steer) error {
 	if j.steering.closed || len(j.state.Run.Prompt+"\n\n"+input.Text) > MaxPrompt {
-		return errors.Join(errs.Refuse(errs.ErrConflict, "run %s takes no more messages", j.id), j.commit())
+		return errs.Refuse(errs.ErrConflict, "run %s takes no more messages", j.id)
 	}
 	if refusal := j.applyInput(&input); refusal != nil {
-		return errors.Join(refusal, j.commit())
+		return refusal
 	}
-	j.txOps = append(j.txOps, ops...)
 	if input.InFlight {
 		j.steering.pending = append(j.steering.pending, escapeSpeakerLines(j.state.Run.Origin.Speaker, input.Text))
 		select {
@@ -57,7 +51,7 @@ func (j *job) steer(input run.Steer, ops []store.TxOp) error {
 		default:
 		}
 	}
-	return j.commit()
+	return nil
 }
 
 // prompt sends a prompt to the agent. If a message comes that the agent cannot take during the turn, or the
