@@ -58,7 +58,7 @@ func openDeployment(options Options, log *slog.Logger) (deployment, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &singleNode{db: db, dataDir: options.Config.Data, connected: map[*bot]func(){}}
+	n := &singleNode{db: db, dataDir: options.Config.Data}
 	n.Outbox = delivery.New(db.Deliveries, log, func(file channel.File) (channel.File, error) { return n.components.files.Fetch(file) })
 	return n, nil
 }

@@ -2,9 +2,6 @@ package app
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"sync"
 
 	"errand/internal/channel"
 	"errand/internal/client"
@@ -22,9 +19,8 @@ type singleNode struct {
 	dataDir    string
 	components *components
 
-	started bool
-	// connected maps each connected bot to the function that disconnects it.
-	connected map[*bot]func()
+	started     bool
+	connections channel.Connections
 }
 
 func (n *singleNode) database() *store.DB        { return n.db }
@@ -44,15 +40,8 @@ func (n *singleNode) attach(c *components) runner.Dispatcher {
 	return nil
 }
 
-func (n *singleNode) apply(next *snapshot, routes []delivery.Route) {
+func (n *singleNode) apply(_ *snapshot, routes []delivery.Route) {
 	n.SetRoutes(routes)
-	kept := slices.Collect(maps.Values(next.bots))
-	for b, disconnect := range n.connected {
-		if !slices.Contains(kept, b) {
-			disconnect()
-			delete(n.connected, b)
-		}
-	}
 	if n.started {
 		n.connectBots()
 	}
@@ -75,20 +64,15 @@ func (n *singleNode) start() error {
 	return nil
 }
 
-// connectBots starts the bots that are not listening yet.
 func (n *singleNode) connectBots() {
+	wanted := map[*channel.Link]channel.Receiver{}
 	for _, b := range n.components.current().bots {
-		if n.connected[b] == nil {
-			n.connected[b] = b.link.Start(context.Background(), b.chat)
-		}
+		wanted[b.link] = b.chat
 	}
+	n.connections.Set(context.Background(), wanted)
 }
 
 func (n *singleNode) closeBots(ctx context.Context) {
 	n.Close(ctx)
-	var bots sync.WaitGroup
-	for _, disconnect := range n.connected {
-		bots.Go(disconnect)
-	}
-	bots.Wait()
+	n.connections.Set(ctx, nil)
 }

@@ -32,9 +32,9 @@ type Bots struct {
 	node     *Node
 	previews previewWriter
 	changed  chan struct{}
-	// reconciling is held while bots are taken or given up. It guards connected and closed.
+	// reconciling is held while bots are taken or given up. It guards connections and closed.
 	reconciling sync.Mutex
-	connected   map[*channel.Link]func()
+	connections channel.Connections
 	closed      bool
 
 	mu         sync.Mutex
@@ -47,7 +47,7 @@ type Bots struct {
 func newBots(n *Node) *Bots {
 	return &Bots{
 		node: n, previews: previewWriter{node: n, next: map[string]*store.Preview{}}, changed: make(chan struct{}, 1),
-		connected: map[*channel.Link]func(){}, held: map[string]*delivery.Outbox{},
+		held: map[string]*delivery.Outbox{},
 	}
 }
 
@@ -72,7 +72,7 @@ func (b *Bots) reconcile() (err error) {
 		return nil
 	}
 	configured, held := b.snapshot()
-	wanted := map[*channel.Link]Bot{}
+	wanted := map[*channel.Link]channel.Receiver{}
 	for account, bot := range configured {
 		if held[account] == nil {
 			var failure error
@@ -82,7 +82,7 @@ func (b *Bots) reconcile() (err error) {
 			held[account].SetRoutes([]delivery.Route{bot.Route})
 		}
 		if _, takesCallbacks := bot.Link.Channel.(http.Handler); takesCallbacks || held[account] != nil {
-			wanted[bot.Link] = bot
+			wanted[bot.Link] = bot.Receiver
 		}
 	}
 	ctx, cancel := context.WithTimeout(b.node.ctx, heartbeatInterval)
@@ -109,24 +109,13 @@ func (b *Bots) take(account string, bot Bot) (*delivery.Outbox, error) {
 }
 
 // change gives up the leaving bots, after they have sent until ctx is done. It then connects exactly the wanted links.
-func (b *Bots) change(ctx context.Context, leaving map[string]*delivery.Outbox, wanted map[*channel.Link]Bot) (err error) {
+func (b *Bots) change(ctx context.Context, leaving map[string]*delivery.Outbox, wanted map[*channel.Link]channel.Receiver) (err error) {
 	var stopping sync.WaitGroup
 	for _, outbox := range leaving {
 		stopping.Go(func() { outbox.Close(ctx) })
 	}
 	stopping.Wait()
-	for link, disconnect := range b.connected {
-		if wanted[link].Link == nil {
-			stopping.Go(disconnect)
-			delete(b.connected, link)
-		}
-	}
-	stopping.Wait()
-	for link, bot := range wanted {
-		if b.connected[link] == nil {
-			b.connected[link] = link.Start(b.node.ctx, bot.Receiver)
-		}
-	}
+	b.connections.Set(b.node.ctx, wanted)
 	for account := range leaving {
 		b.mu.Lock()
 		delete(b.held, account)

@@ -102,6 +102,9 @@ func (n *Node) SetInfo(url, version string) {
 // Peers lists the serving nodes as of the last heartbeat, sorted by name.
 func (n *Node) Peers() []Peer { return *n.peers.Load() }
 
+// isServed reports whether any node can take work.
+func (n *Node) isServed() bool { return n.serving || len(n.Peers()) > 0 }
+
 // readNodes updates Peers. It returns all nodes, even those that have expired or are not serving.
 func (n *Node) readNodes() ([]store.Node, error) {
 	nodes, err := n.Store.Nodes()

@@ -97,10 +97,11 @@ func (q *Queues) isClosed() bool {
 
 // isFull reports whether DBOS can give this node no more work from the queue's target.
 func (h *heldQueue) isFull() bool {
+	limit := h.config.Load().limits[h.target]
 	h.Queues.mu.Lock()
-	limit, mayBeFull := h.limits[h.target], len(h.held) >= h.limits[h.target]
+	mayBeFull := limit > 0 && len(h.held) >= limit
 	h.Queues.mu.Unlock()
-	return limit > 0 && mayBeFull && h.count(h.target) >= limit
+	return mayBeFull && h.count(h.target) >= limit
 }
 
 func (h *heldQueue) wake(reread bool) {
@@ -123,9 +124,7 @@ func (h *heldQueue) add(r run.Run, create func(bool, store.TxOp) error) error {
 }
 
 func (h *heldQueue) track(r run.Run) {
-	h.Queues.mu.Lock()
-	a := h.agents[r.Agent]
-	h.Queues.mu.Unlock()
+	a := h.config.Load().agents[r.Agent]
 	h.runs, h.emptySince = append(h.runs, r.ID), time.Time{}
 	h.stays = h.stays || a.Agent == nil || a.Traits().OpensSessions || a.Traits().HasFiles
 }

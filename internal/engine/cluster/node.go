@@ -90,6 +90,7 @@ func (n *Node) Start() error {
 		return err
 	}
 	n.tasks.Go(n.reconcileLoop)
+	n.tasks.Go(func() { n.repeat(n.ctx, countInterval, n.Queues.countUnfinished) })
 	return nil
 }
 

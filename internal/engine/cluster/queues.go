@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"errand/internal/core/errs"
@@ -31,96 +32,73 @@ type Queues struct {
 	// Runner is this node's runner. It must be set before the node starts.
 	Runner *runner.Runner
 	node   *Node
+	config atomic.Pointer[queueConfig]
+	// unfinished is the number of unfinished runs on all nodes, a few seconds ago.
+	unfinished atomic.Int64
 
 	mu      sync.Mutex
-	agents  map[string]runner.Agent
-	limits  map[string]int // by the DBOS queues that this node listens to
 	held    map[string]*heldQueue
 	closed  bool
 	workers sync.WaitGroup
-	// unfinished is the number of unfinished runs at the time counted.
-	unfinished int
-	counted    time.Time
 }
 
-// Configure makes the node take the work of the agents that it has.
+// A queueConfig does not change after it is made.
+type queueConfig struct {
+	agents map[string]runner.Agent
+	// limits has the DBOS queues that this node listens to, with their worker concurrency.
+	limits map[string]int
+	// restricted lists the DBOS queues of the agents that only some nodes have.
+	restricted []string
+}
+
+// Configure makes the node take the work of the agents that it has. It must be called before the node starts.
 func (q *Queues) Configure(agents map[string]runner.Agent) error {
+	c := &queueConfig{agents, map[string]int{store.AnyNode: 0, store.OwnPrefix + q.node.name: 0}, []string{}}
 	var names []string
-	limits := map[string]int{store.AnyNode: 0, store.OwnPrefix + q.node.name: 0}
 	for name, a := range agents {
-		if a.Remote {
-			continue
+		if !a.Remote {
+			names, c.limits[turnsPrefix+name] = append(names, name), a.Config.MaxTurns
 		}
-		names, limits[turnsPrefix+name] = append(names, name), a.Config.MaxTurns
 		if len(a.Config.Nodes) > 0 {
-			limits[flowsPrefix+name] = 0
+			c.restricted = append(c.restricted, flowsPrefix+name)
+			if !a.Remote {
+				c.limits[flowsPrefix+name] = 0
+			}
 		}
 	}
-	q.mu.Lock()
-	q.agents, q.limits = agents, limits
-	q.mu.Unlock()
-	if !q.node.serving {
+	if q.config.Store(c); !q.node.serving {
 		return nil
 	}
 	slices.Sort(names)
-	q.node.updateStatus(func(s *Status) { s.Agents, s.Targets = names, slices.Collect(maps.Keys(limits)) })
-	return q.node.workflows.listen(limits)
-}
-
-// knownTargets lists the DBOS queues of the config's agents that only some nodes have.
-func (q *Queues) knownTargets() []string {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	targets := []string{}
-	for name, a := range q.agents {
-		if len(a.Config.Nodes) > 0 {
-			targets = append(targets, flowsPrefix+name)
-		}
-	}
-	return targets
+	q.node.updateStatus(func(s *Status) { s.Agents, s.Targets = names, slices.Collect(maps.Keys(c.limits)) })
+	return q.node.workflows.listen(c.limits)
 }
 
 // Place implements runner.Dispatcher.
 func (q *Queues) Place(r run.Run, agent string, create func(here bool, op store.TxOp) error) error {
-	if err := q.checkLimits(); err != nil {
-		return err
+	if !q.node.isServed() {
+		return errNoNodes
+	} else if q.unfinished.Load() >= runner.MaxUnfinished {
+		return runner.ErrTooManyRuns
 	}
-	q.mu.Lock()
 	wake := store.WakeQueue{Key: store.QueueOf(r), Target: store.AnyNode}
-	held, a := q.held[wake.Key], q.agents[agent]
-	q.mu.Unlock()
-	if held != nil {
+	if held := q.find(wake.Key); held != nil {
 		if err := held.add(r, create); !errors.Is(err, store.ErrQueueChanged) {
 			return err
 		}
 	}
-	if a.Config != nil && r.Flow == "" {
+	if a := q.config.Load().agents[agent].Config; a != nil && r.Flow == "" {
 		wake.Target = turnsPrefix + agent
-	} else if a.Config != nil && len(a.Config.Nodes) > 0 {
+	} else if a != nil && len(a.Nodes) > 0 {
 		wake.Target = flowsPrefix + agent
 	}
 	return create(false, wake)
 }
 
-func (q *Queues) checkLimits() error {
-	if !q.node.serving && len(q.node.Peers()) == 0 {
-		return errNoNodes
-	}
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if time.Since(q.counted) > 5*time.Second {
-		q.counted = time.Now()
-		go func() {
-			count, _ := q.node.Store.Queues.CountUnfinished() // on an error, writes fail too
-			q.mu.Lock()
-			defer q.mu.Unlock()
-			q.unfinished = count
-		}()
-	}
-	if q.unfinished >= runner.MaxUnfinished {
-		return runner.ErrTooManyRuns
-	}
-	return nil
+func (q *Queues) countUnfinished() error {
+	count, err := q.node.Store.Queues.CountUnfinished()
+	q.unfinished.Store(count) // on an error, writes fail too
+	return err
 }
 
 // A result is how a command ended. Refusal is an index into refusals plus 1, or 0 for any other error.
@@ -138,7 +116,7 @@ func (q *Queues) Send(command runner.Command) error {
 		return err
 	case r.Status.Ended():
 		return errs.Refuse(errs.ErrConflict, "run %s has already ended as %s", r.ID, r.Status)
-	case !q.node.serving && len(q.node.Peers()) == 0:
+	case !q.node.isServed():
 		return errNoNodes
 	}
 	command.Key = cmp.Or(command.Key, run.Key("command", id)) // so that a retry does not apply it twice
@@ -195,10 +173,15 @@ func (q *Queues) onChanges(changes []store.Change) {
 	}
 }
 
-func (q *Queues) wake(key string, reread bool) {
+// find returns nil unless this node holds the queue.
+func (q *Queues) find(key string) *heldQueue {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if h := q.held[key]; h != nil {
+	return q.held[key]
+}
+
+func (q *Queues) wake(key string, reread bool) {
+	if h := q.find(key); h != nil {
 		h.wake(reread)
 	}
 }

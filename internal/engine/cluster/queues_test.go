@@ -49,7 +49,9 @@ func (f *fixture) join(name string) *store.Cluster {
 	w, err := openWorkflows(s, nil)
 	f.must(err)
 	f.Cleanup(func() { w.close(); _ = s.Close() })
-	n := &Node{Store: s, Queues: &Queues{}, workflows: w}
+	n := &Node{Store: s, workflows: w}
+	n.Queues = &Queues{node: n}
+	f.must(n.Queues.Configure(nil))
 	f.reaper = &reaper{Node: n} // of the node that joins last
 	return s
 }

@@ -15,6 +15,7 @@ const (
 	leaderLock = "scheduler"
 	// reapInterval is how often the reaper looks for lost workflows, even if it has seen no node go.
 	reapInterval  = 3 * time.Second
+	countInterval = 5 * time.Second
 	pruneInterval = time.Minute
 )
 
@@ -102,7 +103,7 @@ func (r *reaper) reap() error {
 			r.alive, r.searched = alive, time.Now()
 		}
 	}
-	return errors.Join(err, r.Store.Queues.WakeDue(served, r.Queues.knownTargets()))
+	return errors.Join(err, r.Store.Queues.WakeDue(served, r.Queues.config.Load().restricted))
 }
 
 // resumeLost resumes the workflows of nodes that are gone. It also resumes those that a node has claimed but never

@@ -140,8 +140,8 @@ func (s Queues) Prune() error {
 }
 
 // CountUnfinished returns the number of unfinished runs.
-func (s Queues) CountUnfinished() (int, error) {
-	return scanValue[int](queryRow(s.node.pg, `SELECT count(*) FROM runs WHERE ended = 0`))
+func (s Queues) CountUnfinished() (int64, error) {
+	return scanValue[int64](queryRow(s.node.pg, `SELECT count(*) FROM runs WHERE ended = 0`))
 }
 
 // AddCommand stores a command for the holder of a queue.
