@@ -49,7 +49,7 @@ func (a *attempt) addControls(turn *agent.Turn, adapter *Agent) error {
 				return fmt.Errorf("agent %s is of kind %s, which has no %s to choose; remove that key from the step", spec.Agent, adapter.Config.Kind, name)
 			}
 		case name == setting.Mode && adapter.AsksLess(value) && !a.mayAskLess():
-			a.note("the mode %q asks less than the agent's config allows, so it applies only to work that an admin has started", value)
+			a.note("the mode %q asks less than the agent's config allows, so it applies only to work that an admin has started, and that has no stranger's text", value)
 		default:
 			turn.Settings.Set(name, value)
 		}
@@ -64,15 +64,18 @@ func (a *attempt) addControls(turn *agent.Turn, adapter *Agent) error {
 	return nil
 }
 
-// mayAskLess reports whether the turn may run in a mode that asks less than its agent's config. Whoever starts a
-// flow supplies its input, and so can steer its agents. That must be an admin, and not a stranger or another agent.
+// mayAskLess reports whether the turn may run in a mode that asks less than its agent's config. Whoever supplies
+// a prompt or a flow's input can steer the agent. That must be an admin, and not a stranger or another agent.
 func (a *attempt) mayAskLess() bool {
 	origin := a.run.Origin
-	if a.isTurn {
+	switch {
+	case origin.Warning != "":
+		return false
+	case a.isTurn:
 		return origin.AllowCommand
 	}
 	person, err := a.deps.Access.Principal(origin)
-	return err == nil && person.Can(identity.LoosenAgents) && origin.Warning == "" && len(origin.Parents) == 0
+	return err == nil && person.Can(identity.LoosenAgents) && len(origin.Parents) == 0
 }
 
 // recordSession adds a turn that has ended to its conversation's session, in the commit of its result.
