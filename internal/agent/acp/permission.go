@@ -32,6 +32,7 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 	title := cmp.Or(call.title, "a tool")
 	allow, reject := request.selectOption("allow_once"), request.selectOption("reject_once")
 	given, isAnswered := t.earlierAnswers[string(id)]
+	recordDenial := func() { t.lastDenied, t.planDenied = title, permission.Plan != "" }
 	answer := func(o permissionOutcome) {
 		if o == allow && permission.Plan != "" {
 			t.planApproved()
@@ -50,7 +51,7 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 		reason = fmt.Sprintf("%d other requests are open", maxOpenPermissions)
 	}
 	if reason != "" {
-		t.lastDenied, t.planDenied = title, permission.Plan != ""
+		recordDenial()
 		t.host.Observe(agent.Note(fmt.Sprintf("Denied %q unasked: %s.", agent.Truncate(title), reason)))
 		answer(reject)
 		return true
@@ -58,7 +59,7 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 	if isAnswered {
 		permission.Given = &given
 		if !t.host.Permit(t.permitCtx, permission).Allowed {
-			t.lastDenied, t.planDenied = title, permission.Plan != ""
+			recordDenial()
 		} else if permission.Plan != "" {
 			t.planApproved()
 		}
@@ -79,7 +80,7 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 		case allowed:
 			answer(allow)
 		default:
-			t.lastDenied, t.planDenied = title, permission.Plan != ""
+			recordDenial()
 			answer(reject)
 		}
 	})
