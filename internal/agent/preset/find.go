@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"errand/internal/config/yamlfile"
 	"errand/internal/host/proc"
@@ -34,8 +35,7 @@ func Find() []Installed {
 func List() []Installed {
 	var all []Installed
 	for _, p := range products() {
-		entry, _ := yamlfile.Parse(p.name, []byte(p.entry)) // The entries are constants, and valid.
-		found := Installed{Name: p.name, Title: p.title, Kind: entry.TextOf("kind"), Install: p.install, Variables: p.variables}
+		found := Installed{Name: p.name, Title: p.title, Kind: kinds()[p.name], Install: p.install, Variables: p.variables}
 		if p.adapter != "" {
 			found.Program = lookPath(p.adapter) // An adapter includes its own copy of the agent.
 		}
@@ -49,6 +49,16 @@ func List() []Installed {
 	}
 	return all
 }
+
+// kinds returns the kind of each preset, by its name.
+var kinds = sync.OnceValue(func() map[string]string {
+	byName := map[string]string{}
+	for _, p := range products() {
+		entry, _ := yamlfile.Parse(p.name, []byte(p.entry)) // The entries are constants, and valid.
+		byName[p.name] = entry.TextOf("kind")
+	}
+	return byName
+})
 
 // lookPath returns the path of a program, or "" if it is not installed.
 func lookPath(name string) string {
