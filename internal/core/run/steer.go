@@ -23,6 +23,8 @@ func (steer *Steer) apply(s *State) error {
 		return Amend{Text: steer.Text}.apply(s)
 	case n == nil || n.Progress.PendingOutcome != nil || !n.Progress.InFlight && n.Status != Queued:
 		return errs.Refuse(errs.ErrConflict, "run %s is not at work", s.Run.ID)
+	case n.Status == Queued && n.Progress.Handle != "": // Its prompt will not be sent again.
+		return errs.Refuse(errs.ErrConflict, "run %s is not attached to its agent yet", s.Run.ID)
 	}
 	steer.InFlight = n.Progress.InFlight
 	s.Run.Prompt = joinParagraphs(s.Run.Prompt, steer.Text)
