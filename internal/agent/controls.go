@@ -29,7 +29,7 @@ type ModeChecker interface {
 // A Steerer is an Agent that may be able to add a message to a running turn.
 type Steerer interface {
 	// Steer returns nil if the running turn of a key has taken the text. After an error the caller stops that
-	// turn, and sends the text in a new one.
+	// turn, and sends the text in a new one. With Traits.NeedsHistory, that turn also has the texts taken before.
 	Steer(ctx context.Context, key, text string) error
 }
 

@@ -27,6 +27,7 @@ type Agent struct {
 	bridge    *command.Agent // runs HERMES_BRIDGE_COMMAND; nil if a gateway is used
 	connector *connector
 	chains    chains
+	turns     runningTurns
 	calls     *agent.Calls
 }
 
@@ -34,6 +35,7 @@ var (
 	_ agent.Agent   = (*Agent)(nil)
 	_ agent.Starter = (*Agent)(nil)
 	_ agent.Checker = (*Agent)(nil)
+	_ agent.Steerer = (*Agent)(nil)
 )
 
 // New returns an agent for validated settings. It reads the environment, but no files. The HTTP client must

@@ -35,6 +35,7 @@ func (r *run) stream(ctx context.Context) (status runStatus, err error) {
 			r.progress.missedEvents = true
 			r.host.Observe(agent.Note("Hermes sent an event that is not JSON"))
 		}
+		r.countLateMessages(event.Event)
 		if word, ok := strings.CutPrefix(event.Event, "run."); ok {
 			status = event.runStatus
 			status.Status = word
@@ -44,6 +45,19 @@ func (r *run) stream(ctx context.Context) (status runStatus, err error) {
 		return false
 	})
 	return status, err
+}
+
+// countLateMessages finds the messages that the model cannot have read, because no output follows them. It
+// counts only after streamed text: a model that does not stream may read a message and show no sign of it.
+func (r *run) countLateMessages(event string) {
+	switch event {
+	case "run.steered":
+		if r.progress.text.Len() > 0 {
+			r.lateMessages++
+		}
+	case "message.delta", "message.interim", "reasoning.available", "tool.started", "tool.completed", "replay.truncated":
+		r.lateMessages = 0
+	}
 }
 
 func (r *run) handleEvent(ctx context.Context, event runEvent) {

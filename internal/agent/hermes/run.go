@@ -22,14 +22,22 @@ const (
 	pollTimeout = 30 * time.Second
 )
 
-// A run is a turn on /v1/runs. It continues in Hermes even if no client is connected.
+// A run is a turn on /v1/runs. It continues in Hermes even if no client is connected. After followUp, it
+// stands for the turn's next run.
 type run struct {
 	api       *openai.Client
 	local     bool
+	canSteer  bool
+	request   openai.Request
+	session   string
 	id        string
 	progress  progress
 	approvals *approvals
 	host      agent.Host
+
+	steering steering
+	// lateMessages counts the messages that Hermes has accepted since the last output of the model's answer.
+	lateMessages int
 }
 
 type runRequest struct {
@@ -53,24 +61,30 @@ type runStatus struct {
 	Usage    agent.Usage      `json:"usage"`
 	Error    any              `json:"error"` // a string in a status, but a boolean in a tool's event
 	Approval *approvalRequest `json:"approval"`
+	// PendingSteer holds the messages that the model of a completed run has not read, joined by newlines.
+	PendingSteer string `json:"pending_steer"`
 }
 
 func (s runStatus) ended() bool {
 	return s.Status == "completed" || s.Status == "failed" || s.Status == "cancelled" || s.Status == "interrupted"
 }
 
-func newRun(api *openai.Client, conn *connection, host agent.Host) *run {
-	return &run{api: api, local: conn.local, host: host, progress: progress{host: host}, approvals: newApprovals(api, conn, host)}
+func newRun(api *openai.Client, conn *connection, req openai.Request, session string, host agent.Host) *run {
+	return &run{
+		api: api, local: conn.local, canSteer: conn.features.has("run_steer"), request: req, session: session,
+		host: host, progress: progress{host: host}, approvals: newApprovals(api, conn, host),
+	}
 }
 
 func runRoute(id, action string) string { return "/runs/" + url.PathEscape(id) + action }
 
-// execute starts a run, and waits until it ends.
-func (r *run) execute(ctx context.Context, req openai.Request, session string) error {
+// start sends the request, and reports the new run to the host.
+func (r *run) start(ctx context.Context) error {
 	var accepted struct {
 		ID string `json:"run_id"`
 	}
-	request := runRequest{req.Prompt, req.Model, session, req.System, openai.Messages(req.History), modelOptions{req.Effort}}
+	req := r.request
+	request := runRequest{req.Prompt, req.Model, r.session, req.System, openai.Messages(req.History), modelOptions{req.Effort}}
 	if err := r.api.Post(ctx, "/runs", request, &accepted, r.host); err != nil {
 		return err
 	}
@@ -81,32 +95,36 @@ func (r *run) execute(ctx context.Context, req openai.Request, session string) e
 		r.stop(ctx)
 		return err
 	}
+	return nil
+}
+
+// follow waits until a run that was just started ends.
+func (r *run) follow(ctx context.Context) (runStatus, error) {
 	defer r.approvals.close()
 	status, err := r.stream(ctx)
 	if err != nil && ctx.Err() == nil {
-		r.progress.missedEvents = true
+		r.progress.missedEvents, r.lateMessages = true, 0
 		r.host.Observe(agent.Note("the run's stream broke off; asking Hermes for its status instead"))
 		status, err = r.poll(ctx)
 	}
-	return r.finish(ctx, status, err)
+	return status, r.finish(ctx, status, err)
 }
 
 // attach waits until an earlier run ends. It polls instead of streaming, because Hermes delivers each event
 // to only one reader, which may be the old connection.
-func (r *run) attach(ctx context.Context, id string) error {
-	r.id = id
+func (r *run) attach(ctx context.Context) (runStatus, error) {
 	defer r.approvals.close()
 	var status runStatus
-	err := r.api.Get(ctx, runRoute(id, ""), &status)
+	err := r.api.Get(ctx, runRoute(r.id, ""), &status)
 	switch {
 	case openai.Status(err) == http.StatusNotFound, status.Status == "interrupted":
-		return agent.ErrTurnLost
+		return status, agent.ErrTurnLost
 	case isStale(err) && ctx.Err() == nil:
-		return err
+		return status, err
 	case !status.ended():
 		status, err = r.poll(ctx)
 	}
-	return r.finish(ctx, status, err)
+	return status, r.finish(ctx, status, err)
 }
 
 // poll requests the status until the run has ended.

@@ -20,7 +20,8 @@ import (
 	"errand/internal/host/proc"
 )
 
-// maxPromptLength is how many characters Hermes keeps of a message in the chat and Responses APIs.
+// maxPromptLength is how many characters Hermes keeps of a message in the chat and Responses APIs, and of a
+// message that steers a run.
 const maxPromptLength = 65_536
 
 // Adjustable implements agent.Adjuster. HERMES_BRIDGE_COMMAND takes no model.
@@ -40,20 +41,21 @@ func (a *Agent) send(ctx context.Context, conn *connection, turn agent.Turn, hos
 	// The header selects Hermes's long-term memory. It is a hash, because a key may contain any text.
 	digest := sha256.Sum256([]byte(turn.Key))
 	api := conn.endpoint.WithHeader("X-Hermes-Session-Key", fmt.Sprintf("errand:%x", digest[:16])).WithHeader("Traceparent", turn.TraceParent)
-	if turn.Attach != "" {
-		return newRun(api, conn, host).attach(ctx, turn.Attach)
-	}
 	req, dialect, err := a.buildRequest(conn, turn)
-	if err != nil {
+	if turn.Attach != "" {
+		dialect = Runs // Hermes already has the prompt. Only a follow-up run needs the request.
+	} else if err != nil {
 		return agent.Mark(err, agent.ErrNotStarted)
 	}
 	if req.Effort != "" && (dialect != Runs || !conn.features.has("model_options")) {
 		host.Observe(agent.Note("this Hermes takes no effort over " + dialect + ", so its profile's applies"))
 		req.Effort = ""
 	}
+	defer a.turns.remove(turn.Key)
 	if dialect == Runs {
-		return newRun(api, conn, host).execute(ctx, req, turn.Session)
+		return a.sendRun(ctx, newRun(api, conn, req, turn.Session, host), turn)
 	}
+	a.turns.add(turn.Key, nil)
 	if conn.api == Runs {
 		host.Observe(agent.Note("a run takes no images, so this turn is played over " + dialect + ", without approvals"))
 	}
@@ -65,6 +67,27 @@ func (a *Agent) send(ctx context.Context, conn *connection, turn agent.Turn, hos
 		return a.respond(ctx, api, req, turn, host)
 	}
 	return chat(ctx, api.WithHeader("X-Hermes-Session-Id", turn.Session), conn, req, host)
+}
+
+// sendRun starts a turn's run or attaches to it, and waits until the turn ends. Meanwhile Steer can find the run.
+func (a *Agent) sendRun(ctx context.Context, r *run, turn agent.Turn) error {
+	wait := r.follow
+	if turn.Attach != "" {
+		r.id, wait = turn.Attach, r.attach
+	} else if err := r.start(ctx); err != nil {
+		return err
+	}
+	a.turns.add(turn.Key, r)
+	for {
+		status, err := wait(ctx)
+		if err != nil {
+			return err
+		}
+		if started, err := r.followUp(ctx, status); !started {
+			return err
+		}
+		wait = r.follow
+	}
 }
 
 // buildRequest returns a turn's request, and the API to send it with. A local Hermes gets the paths of files,

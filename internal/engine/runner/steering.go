@@ -68,6 +68,11 @@ func (h *turnHost) prompt(ctx context.Context, turn *agent.Turn) error {
 			}
 			return h.runSteerable(ctx, *turn)
 		})
+		if len(h.passed) > 0 && h.adapter.Traits().NeedsHistory { // The history and the next prompt need them.
+			passed := "\n\n" + strings.Join(h.passed, "\n\n")
+			turn.Prompt, added = turn.Prompt+passed, added+passed
+		}
+		h.passed = nil
 		next := keeperJob(h.job.id, h.task.Attempt, firstSteeredPrompt+h.steeredJobs)
 		if h.task.Kept && turn.Attach != "" && ctx.Err() == nil && h.deps.Procs.HasJob(next) { // An earlier Errand has gone on.
 			turn.Job, turn.Attach = next, next
@@ -135,6 +140,7 @@ func (h *turnHost) passMessages(ctx context.Context, key string, wake chan<- str
 	if !canSteer || isAsking || agent.CatchPanic(func() error { return steerer.Steer(ctx, key, strings.Join(pending, "\n\n")) }) != nil {
 		return false
 	}
+	h.passed = append(h.passed, pending...)
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.steering.pending = j.steering.pending[len(pending):]

@@ -38,6 +38,8 @@ type turnHost struct {
 	planDenied atomic.Bool
 	// steeredJobs counts the keeper jobs of the prompts that went on after a message or a reason.
 	steeredJobs int
+	// passed are the messages that the agent has taken during the current prompt.
+	passed []string
 	// askMu is held while a question is opened.
 	askMu sync.Mutex
 	// files are those that a remote agent has sent.

@@ -135,3 +135,78 @@ func TestRunLostByHermesIsInterrupted(t *testing.T) {
 	wantEqual(t, "runs in Hermes", len(gateway.Requests()), 1)
 	wantEqual(t, "after --fail", runJSON[client.Run](f, 0, "resolve", id, "--fail").Status, "failed")
 }
+
+// gatedHermes starts a gateway that gives this reply to the prompt "work", and "Next." to any other.
+func gatedHermes(t *testing.T, reply hermestest.Reply) *hermestest.Server {
+	return hermestest.Start(t, hermestest.Options{Script: func(request hermestest.Request) hermestest.Reply {
+		if request.Prompt == "work" {
+			return reply
+		}
+		return hermestest.Reply{Chunks: []string{"Next."}}
+	}})
+}
+
+func TestSteeringHermes(t *testing.T) {
+	t.Parallel()
+	tool := make(chan struct{})
+	gateway := gatedHermes(t, hermestest.Reply{Tools: []hermestest.Tool{{Name: "search"}}, ToolGate: tool, Chunks: []string{"Done."}})
+	srv := newFixture(t, botConfig(hermesEntry(gateway, ""))).serveHealthy()
+	id := srv.say("a", "work").Run.ID
+	srv.awaitEventType(id, trace.ToolStarted, "")
+	srv.say("a", "/steer left")
+	gateway.AwaitSteers(1)
+	close(tool)
+	wantEqual(t, "the answer", srv.awaitReply(id), "Done.")
+	wantEqual(t, "what the model read", toJSON(gateway.SteeringRead()), `["left"]`)
+	wantEqual(t, "runs stopped there", gateway.Stops(), 0)
+
+	srv.awaitReply(srv.say("a", "more").Run.ID)
+	wantEqual(t, "the next turn's history", toJSON(gateway.Await(1).Earlier), `["work\n\nleft"]`)
+}
+
+func TestHermesAnswersUnreadMessagesAfterARestart(t *testing.T) {
+	onKillAndSIGTERM(t, func(t *testing.T, end func(*server)) {
+		gate := make(chan struct{})
+		gateway := gatedHermes(t, hermestest.Reply{Chunks: []string{"Done."}, Gate: gate})
+		f := newFixture(t, botConfig(hermesEntry(gateway, "")))
+		srv := f.serveHealthy()
+		srv.awaitReply(srv.say("a", "hello").Run.ID)
+		id := srv.say("a", "work").Run.ID
+		srv.awaitEventType(id, trace.Text, "")
+		srv.say("a", "/steer one")
+		gateway.AwaitSteers(1)
+
+		end(srv)
+		srv = f.serveHealthy()
+		srv.awaitEventType(id, trace.StepRecovered, "")
+		srv.say("a", "/steer two")
+		gateway.AwaitSteers(2)
+		close(gate)
+		wantEqual(t, "the answer", srv.awaitReply(id), "Done.\n\nNext.")
+		wantEqual(t, "the follow-up's prompt", gateway.Await(2).Prompt, "one\ntwo")
+		wantEqual(t, "its history", toJSON(gateway.Await(2).Earlier), `["hello","work"]`)
+		wantEqual(t, "runs stopped there", gateway.Stops(), 0)
+
+		srv.awaitReply(srv.say("a", "more").Run.ID)
+		wantEqual(t, "the next turn's history", toJSON(gateway.Await(3).Earlier), `["hello","work\n\none\n\ntwo"]`)
+	})
+}
+
+func TestAStoppedHermesRunLosesNoMessage(t *testing.T) {
+	t.Parallel()
+	tool, reply := make(chan struct{}), replyNeedingApproval
+	reply.ToolGate = tool
+	gateway := gatedHermes(t, reply)
+	srv := newFixture(t, botConfig(hermesEntry(gateway, ""))).serveHealthy()
+	id := srv.say("a", "work").Run.ID
+	srv.awaitEventType(id, trace.ToolStarted, "")
+	srv.say("a", "/steer first note")
+	gateway.AwaitSteers(1)
+	close(tool)
+	srv.awaitQuestion(id, 1)
+	srv.say("a", "/steer second note")
+	wantEqual(t, "the answer", srv.awaitReply(id), "Next.")
+	wantEqual(t, "runs stopped there", gateway.Stops(), 1)
+	wantContains(t, gateway.Await(1).Prompt, "work", "first note\n\nsecond note")
+	wantEqual(t, "copies of the first message", strings.Count(gateway.Await(1).Prompt, "first note"), 1)
+}

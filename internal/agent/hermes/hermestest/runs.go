@@ -26,6 +26,7 @@ type run struct {
 	read, ended, cut bool
 	waiting          string // the id of the pending approval request
 	choice           string
+	steering         []string // accepted texts that the model has not read
 }
 
 func (s *Server) handleSubmit(w http.ResponseWriter, r *http.Request) {
@@ -70,12 +71,16 @@ func (s *Server) execute(ctx context.Context, r *run, reply Reply) {
 	for _, tool := range reply.Tools {
 		emit("tool.started", object{"tool": tool.Name, "preview": tool.Command})
 	}
+	s.waitGate(ctx, reply.ToolGate)
 	for _, tool := range reply.Tools {
 		completed := object{"tool": tool.Name, "error": tool.Command != "" && !s.approved(ctx, r, tool.Command) || tool.Failed}
 		if s.options.Release == Newer {
 			completed["preview"] = tool.Result
 		}
 		emit("tool.completed", completed)
+	}
+	if len(reply.Tools) > 0 && ctx.Err() == nil {
+		s.readSteering(r)
 	}
 	say(reply.Chunks...)
 	status, end := "completed", object{}
@@ -90,7 +95,14 @@ func (s *Server) execute(ctx context.Context, r *run, reply Reply) {
 	default:
 		say(reply.Rest...)
 		end["output"], end["usage"] = strings.Join(slices.Concat(reply.Chunks, reply.Rest), ""), object{"input_tokens": 7, "output_tokens": 3}
-		emit("reasoning.available", object{"text": end["output"]})
+		s.update(func() {
+			s.answered = true
+			r.emit("reasoning.available", object{"text": end["output"]})
+			if unread := r.takeSteering(); unread != "" { // A run that fails or is stopped does not return it.
+				end["pending_steer"] = unread
+			}
+		})
+		s.waitGate(ctx, reply.EndGate)
 	}
 	s.update(func() {
 		r.emit("run."+status, maps.Clone(end))
@@ -203,6 +215,7 @@ func (s *Server) handleStop(w http.ResponseWriter, _ *http.Request, r *run) {
 			return
 		}
 		s.stops++
+		r.status = object{"status": "stopping"}
 		r.cancel()
 		writeJSON(w, http.StatusOK, object{"run_id": r.id, "status": "stopping"})
 	})

@@ -35,6 +35,8 @@ type Options struct {
 	// Model is the model name that the server lists.
 	Model  string
 	Script Script
+	// NoSteering removes the route that steers a run, and its capability.
+	NoSteering bool
 }
 
 // A Script chooses the reply to a valid request. It is called from many goroutines.
@@ -60,11 +62,16 @@ type Request struct {
 type Reply struct {
 	Narration string
 	// Tools are all started, and then all ended.
-	Tools  []Tool
-	Chunks []string
+	Tools []Tool
+	// ToolGate keeps the tools of a run running. After them, the model reads the texts that steer the run.
+	ToolGate <-chan struct{}
+	Chunks   []string
 	// Gate blocks the turn until it is closed or receives a value. It also blocks a run that has no client.
 	Gate <-chan struct{}
 	Rest []string
+	// EndGate blocks a run after it has collected the texts that the model did not read. As in Hermes, the run
+	// still accepts text then, and drops it.
+	EndGate <-chan struct{}
 	// Error fails the turn. As in Hermes, a response with no Chunks sends the error as its answer.
 	Error string
 	// Cut drops the connection and deletes the run, as a crash would.
@@ -96,6 +103,10 @@ type Server struct {
 	histories map[string][]string // prompts, by session or response
 	choices   []string
 	stops     int
+
+	steers       int
+	answered     bool
+	steeringRead []string
 }
 
 // Start returns a server that listens on loopback until the test ends.
@@ -126,6 +137,10 @@ func newServer(life context.Context, errorf func(string, ...any), o Options) *Se
 	features := object{"responses_streaming": true, "run_submission": true, "run_status": true, "run_events_sse": true, "run_stop": true, "model_options": true}
 	if o.Release == Newer {
 		features["runs_idempotency"] = object{"supported": true}
+	}
+	if !o.NoSteering {
+		features["run_steer"] = true
+		s.handleRun("POST /v1/runs/{id}/steer", s.handleSteer)
 	}
 	s.handle("GET /v1/capabilities", serve(object{"platform": "hermes-agent", "features": features}))
 	s.handle("POST /v1/runs", s.handleSubmit)
