@@ -47,14 +47,12 @@ func (r *run) stream(ctx context.Context) (status runStatus, err error) {
 	return status, err
 }
 
-// countLateMessages finds the messages that the model cannot have read, because no output follows them. It
-// counts only after streamed text: a model that does not stream may read a message and show no sign of it.
+// countLateMessages finds the messages that no output of the model follows. They count as unread. A model that
+// does not stream may have read one, but a repeat is better than a loss.
 func (r *run) countLateMessages(event string) {
 	switch event {
 	case "run.steered":
-		if r.progress.text.Len() > 0 {
-			r.lateMessages++
-		}
+		r.lateMessages++
 	case "message.delta", "message.interim", "reasoning.available", "tool.started", "tool.completed", "replay.truncated":
 		r.lateMessages = 0
 	}

@@ -27,7 +27,6 @@ const (
 type run struct {
 	api       *openai.Client
 	local     bool
-	canSteer  bool
 	request   openai.Request
 	session   string
 	id        string
@@ -71,7 +70,7 @@ func (s runStatus) ended() bool {
 
 func newRun(api *openai.Client, conn *connection, req openai.Request, session string, host agent.Host) *run {
 	return &run{
-		api: api, local: conn.local, canSteer: conn.features.has("run_steer"), request: req, session: session,
+		api: api, local: conn.local, request: req, session: session, steering: steering{available: conn.features.has("run_steer")},
 		host: host, progress: progress{host: host}, approvals: newApprovals(api, conn, host),
 	}
 }
@@ -104,6 +103,7 @@ func (r *run) follow(ctx context.Context) (runStatus, error) {
 	status, err := r.stream(ctx)
 	if err != nil && ctx.Err() == nil {
 		r.progress.missedEvents, r.lateMessages = true, 0
+		r.steering.disable()
 		r.host.Observe(agent.Note("the run's stream broke off; asking Hermes for its status instead"))
 		status, err = r.poll(ctx)
 	}

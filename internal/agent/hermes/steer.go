@@ -38,10 +38,19 @@ func (a *Agent) Steer(ctx context.Context, key, text string) error {
 type steering struct {
 	// mu is held while a message is sent, and while a follow-up run starts. It also guards changes of run.id.
 	mu sync.Mutex
+	// available means that Hermes takes messages, and that the run's events would show if it dropped one.
+	available bool
 	// accepted are the messages that Hermes has accepted for the current run.
 	accepted []string
 	// closed means that the turn has ended, or that the caller will stop it because a message was not taken.
 	closed bool
+}
+
+// disable leaves further messages to the caller, because the run is followed without its events.
+func (s *steering) disable() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.available = false
 }
 
 func (r *run) steer(ctx context.Context, text string) error {
@@ -49,7 +58,7 @@ func (r *run) steer(ctx context.Context, text string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// Hermes would silently truncate a longer text.
-	if s.closed || !r.canSteer || utf8.RuneCountInString(text) > maxPromptLength || !r.postSteer(ctx, text) {
+	if s.closed || !s.available || utf8.RuneCountInString(text) > maxPromptLength || !r.postSteer(ctx, text) {
 		s.closed = true
 		return agent.ErrCannotSteer
 	}
@@ -94,8 +103,7 @@ func (t *runningTurns) remove(key string) {
 	delete(t.runs, key)
 }
 
-// await returns the run of a key's turn, or nil. It waits briefly, because a message that was written while
-// Errand was down arrives just as the turn is attached again.
+// await returns the run of a key's turn, or nil. It waits briefly, because the run may be starting.
 func (t *runningTurns) await(ctx context.Context, key string) *run {
 	ctx, cancel := context.WithTimeout(ctx, runStartTimeout)
 	defer cancel()

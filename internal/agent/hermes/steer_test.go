@@ -175,16 +175,16 @@ func TestALateMessageThatHermesReturnsIsSentOnce(t *testing.T) {
 	}
 }
 
-func TestSteeringAfterARestart(t *testing.T) {
+func TestAnAttachedRunTakesNoMessage(t *testing.T) {
 	t.Parallel()
 	gate := make(chan struct{})
 	server := hermestest.Start(t, hermestest.Options{Script: onWork(hermestest.Reply{Chunks: []string{"done "}, Gate: gate})})
 	handle := interrupt(t, server, agent.ErrShuttingDown)
 	turn := startTurn(t, remote(server.URL, hermes.Auto), agent.Turn{Prompt: "work", Attach: handle})
-	turn.steer("left", nil) // The turn may not have begun yet.
+	turn.steer("left", agent.ErrCannotSteer)
 	close(gate)
-	turn.expectAnswer("done left")
-	expectPrompts(t, server, 2, "work", "left")
+	turn.expectAnswer("done ")
+	expectPrompts(t, server, 1, "work")
 }
 
 func TestTurnsThatTakeNoMessage(t *testing.T) {

@@ -74,6 +74,7 @@ func (a *Agent) sendRun(ctx context.Context, r *run, turn agent.Turn) error {
 	wait := r.follow
 	if turn.Attach != "" {
 		r.id, wait = turn.Attach, r.attach
+		r.steering.disable()
 	} else if err := r.start(ctx); err != nil {
 		return err
 	}

@@ -179,17 +179,28 @@ func TestHermesAnswersUnreadMessagesAfterARestart(t *testing.T) {
 		end(srv)
 		srv = f.serveHealthy()
 		srv.awaitEventType(id, trace.StepRecovered, "")
-		srv.say("a", "/steer two")
-		gateway.AwaitSteers(2)
 		close(gate)
 		wantEqual(t, "the answer", srv.awaitReply(id), "Done.\n\nNext.")
-		wantEqual(t, "the follow-up's prompt", gateway.Await(2).Prompt, "one\ntwo")
+		wantEqual(t, "the follow-up's prompt", gateway.Await(2).Prompt, "one")
 		wantEqual(t, "its history", toJSON(gateway.Await(2).Earlier), `["hello","work"]`)
 		wantEqual(t, "runs stopped there", gateway.Stops(), 0)
 
 		srv.awaitReply(srv.say("a", "more").Run.ID)
-		wantEqual(t, "the next turn's history", toJSON(gateway.Await(3).Earlier), `["hello","work\n\none\n\ntwo"]`)
+		wantEqual(t, "the next turn's history", toJSON(gateway.Await(3).Earlier), `["hello","work\n\none"]`)
 	})
+}
+
+func TestAnAttachedHermesRunIsStoppedForAMessage(t *testing.T) {
+	t.Parallel()
+	gateway := gatedHermes(t, hermestest.Reply{Chunks: []string{"Done."}, Gate: make(chan struct{})})
+	f := newFixture(t, botConfig(hermesEntry(gateway, "")))
+	srv := f.serveHealthy()
+	id := srv.say("a", "work").Run.ID
+	srv.awaitEventType(id, trace.Text, "")
+	srv = f.killAndRestart(srv)
+	srv.awaitEventType(id, trace.StepRecovered, "")
+	srv.say("a", "/steer turn left")
+	wantContains(t, gateway.Await(1).Prompt, "turn left")
 }
 
 func TestAStoppedHermesRunLosesNoMessage(t *testing.T) {
