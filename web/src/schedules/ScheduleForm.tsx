@@ -1,21 +1,28 @@
 import { useState } from "react";
 import { api, type Flow, hasStatus, type Schedule, type Schemas, useCan, useMe, useQuery } from "../api";
 import { href, navigate } from "../lib/router";
-import { useUnsent } from "../lib/unsent";
-import { FormDialog, optionsOf, Select, Tabs, TextArea, TextField } from "../ui";
+import { useCommonStrings } from "../lib/strings";
+import { readUnsent, useUnsent, writeUnsent } from "../lib/unsent";
+import { FormDialog, keepOpen, Notice, optionsOf, Select, Tabs, TextArea, TextField } from "../ui";
 import { TargetSelect, useDefaultTarget } from "../ui/TargetSelect";
 import { type Fields, kinds, toFields, toRequest } from "./scheduleFields";
 import { ScheduleSettings } from "./ScheduleSettings";
 import { useStrings } from "./strings";
 
+const placeOf = (schedule?: Schedule) => `schedule ${schedule?.name ?? ""}`;
+
 /** The dialog that adds a schedule, or changes a stored one. What is typed stays until it is saved or cancelled. */
 export function ScheduleForm({ schedule: loaded, onClose }: { schedule?: Schedule; onClose: () => void }) {
   const t = useStrings();
+  const common = useCommonStrings();
   // After a conflict, the form shows the other person's version, and the edits apply to that.
   const [theirs, setTheirs] = useState<Schedule>();
-  const schedule = theirs ?? loaded;
-  const [isOwner, { ids }] = [useCan("administer"), useMe()];
-  const [unsent, setUnsent] = useUnsent(`schedule ${schedule?.name ?? ""}`);
+  // If more is typed during a save, the form stays open and goes on from the saved version.
+  const [saved, setSaved] = useState<Schedule>();
+  const [isAdding, setIsAdding] = useState(false);
+  const schedule = theirs ?? saved ?? loaded;
+  const [isOwner, { ids, name: person }] = [useCan("administer"), useMe()];
+  const [unsent, setUnsent] = useUnsent(placeOf(schedule));
   // The revision is the one that the first edit was typed into.
   const { revision = schedule?.revision, ...edits } = JSON.parse(unsent || "{}") as Partial<Fields> & { revision?: string };
   const fields: Fields = { ...toFields(schedule, useDefaultTarget().agent ?? ""), ...edits };
@@ -28,13 +35,24 @@ export function ScheduleForm({ schedule: loaded, onClose }: { schedule?: Schedul
 
   async function save() {
     const body = toRequest(fields, inputs.map(({ key }) => key), schedule);
-    if (schedule) await replace(schedule.name, { ...body, revision: theirs?.revision ?? revision });
-    else navigate(href("schedules", (await api.post("/api/schedules", { body })).name), { replace: true });
+    const stored = await (schedule ? replace(schedule.name, { ...body, revision: theirs?.revision ?? revision }) : add(body));
+    const latest = readUnsent(person, placeOf(schedule));
     setUnsent("");
+    if (latest && latest !== unsent) {
+      writeUnsent(person, placeOf(stored), JSON.stringify({ ...(JSON.parse(latest) as Partial<Fields>), revision: stored.revision }));
+      setSaved(stored);
+      setTheirs(undefined);
+      return keepOpen;
+    }
+    if (!loaded) navigate(href("schedules", stored.name), { replace: true });
+  }
+  function add(body: Schemas["ScheduleRequest"]) {
+    setIsAdding(true);
+    return api.post("/api/schedules", { body }).finally(() => setIsAdding(false));
   }
   async function replace(id: string, body: Schemas["ScheduleEdit"]) {
     try {
-      await api.put("/api/schedules/{id}", { path: { id }, body });
+      return await api.put("/api/schedules/{id}", { path: { id }, body });
     } catch (caught) {
       const stored = hasStatus(caught, 409) && (await api.get("/api/schedules/{id}", { path: { id } }));
       if (!stored || stored.revision === body.revision) throw caught;
@@ -49,7 +67,7 @@ export function ScheduleForm({ schedule: loaded, onClose }: { schedule?: Schedul
 
   return (
     <FormDialog title={schedule ? t.editTitle(schedule.name) : t.add} submit={theirs ? t.overwrite : schedule ? t.save : t.submit} onSubmit={save} onCancel={cancel} onClose={onClose}>
-      {!schedule && <TextField required label={t.name} {...field("name")} />}
+      {!schedule && <TextField required readOnly={isAdding} label={t.name} {...field("name")} />}
       <Tabs label={t.when} {...field("kind")} tabs={kinds.map((value) => ({ value, label: t.kinds[value] }))} />
       <div className="columns">
         {kind === "cron" && <TextField required mono label={t.cron} hint={t.cronHint} {...field("cron")} />}
@@ -81,6 +99,7 @@ export function ScheduleForm({ schedule: loaded, onClose }: { schedule?: Schedul
         </div>
       </details>
       {schedule && <p className="minor">{t.editHint}</p>}
+      {saved && !theirs && <Notice tone="warn">{common.typedMeanwhile}</Notice>}
       {theirs && <ScheduleSettings title={t.theirs} schedule={theirs} />}
     </FormDialog>
   );

@@ -19,17 +19,21 @@ interface Props {
   entry?: Entry;
   /** Goes back to the choice of a type. */
   onBack?: () => void;
+  /** Takes the place of `onClose` after a save during which more was typed. */
+  onContinue: (saved: Settings, name: string) => void;
   onClose: () => void;
 }
 
-/** The result of the last test or save. It is shown only while the form has the `input` that it is about. */
+/** The result of the last test or save. A checkup is shown only while the form has the `input` that it is about. */
 interface Outcome {
   input: string;
   checkup?: Schemas["Checkup"];
   error?: Error;
+  /** The save has succeeded, and more was typed meanwhile. */
+  hasDraft?: boolean;
 }
 
-export function EntryForm({ title, settings, subject, entry, onBack, onClose }: Props) {
+export function EntryForm({ title, settings, subject, entry, onBack, onContinue, onClose }: Props) {
   const t = useFormStrings();
   const common = useCommonStrings();
   const typeTitle = useTypeStrings()[subject.type]?.title ?? subject.preset?.title;
@@ -45,12 +49,17 @@ export function EntryForm({ title, settings, subject, entry, onBack, onClose }: 
     setOutcome(undefined);
     return form.test().then((checkup) => setOutcome({ input, checkup }), fail);
   });
-  function saved() {
+  function saved(next: Settings, hasDraft: boolean) {
     if (entry && (section === "agents" || section === "channels")) runCheckup();
-    toast(t.saved(form.name));
-    onClose();
+    if (hasDraft) {
+      setOutcome({ input, hasDraft });
+      onContinue(next, form.name);
+    } else {
+      toast(t.saved(form.name));
+      onClose();
+    }
   }
-  const save = useAction(() => form.save().then(saved, fail));
+  const save = useAction(() => form.save(saved).catch(fail));
 
   function discard() {
     form.discard();
@@ -82,7 +91,7 @@ export function EntryForm({ title, settings, subject, entry, onBack, onClose }: 
       <Dialog title={typeTitle && !entry ? `${title} · ${typeTitle}` : title} onClose={onClose} onSubmit={save.run} footer={footer}>
         {restored && <Notice tone="neutral" action={<Button small onClick={discard}>{t.discard}</Button>}>{t.restored}</Notice>}
         {!entry && subject.type && <Instructions subject={subject} />}
-        {!entry && <TextField required mono label={t.name} hint={t.nameHint[section]} pattern="[\p{L}\p{M}\p{N}_\-]+" maxLength={64} value={form.name} onChange={form.setName} />}
+        {!entry && <TextField required mono label={t.name} hint={t.nameHint[section]} pattern="[\p{L}\p{M}\p{N}_\-]+" maxLength={64} readOnly={save.pending} value={form.name} onChange={form.setName} />}
         {form.main.map(render)}
         <details className="setup-more">
           <summary>{t.more}</summary>
@@ -90,6 +99,7 @@ export function EntryForm({ title, settings, subject, entry, onBack, onClose }: 
         </details>
         <div ref={result} className="setup-result stack" aria-live="polite">
           <ErrorNotice error={error} />
+          {outcome?.hasDraft && <Notice tone="warn">{common.typedMeanwhile}</Notice>}
           {checkup && (
             <Notice tone={checkup.ok ? "ok" : "danger"}>
               <strong>{checkup.ok ? t.testPassed : t.testFailed}</strong>

@@ -1,6 +1,6 @@
 import { useMe } from "../api";
 import { createStore, useStore } from "../lib/store";
-import { useUnsent } from "../lib/unsent";
+import { readUnsent, useUnsent, writeUnsent } from "../lib/unsent";
 import { type Field, fieldOf } from "./layout";
 import { mayHoldSecret, type Values } from "./values";
 
@@ -16,15 +16,23 @@ export interface Draft {
 /** The whole drafts, with their secrets. They last only until a reload. */
 const inMemory = createStore<Partial<Record<string, Draft>>>({});
 
-/** Like useState for a form's draft, but the draft outlives the form. Setting undefined discards it. */
-export function useDraft(place: string, fields: Field[]): [Draft | undefined, (next?: Draft) => void] {
-  const id = `${useMe().name}\n${place}`;
-  const [stored, setStored] = useUnsent(`setup ${place}`);
-  const draft = useStore(inMemory)[id] ?? (stored ? (JSON.parse(stored) as Draft) : undefined);
-  function set(next?: Draft) {
-    inMemory.set({ ...inMemory.get(), [id]: next });
+const parse = (stored: string) => (stored ? (JSON.parse(stored) as Draft) : undefined);
+
+/** Like useState for a form's draft, but the draft outlives the form. */
+export function useDraft(place: string, fields: Field[]) {
+  const person = useMe().name;
+  const idOf = (at: string) => `${person}\n${at}`;
+  const [stored] = useUnsent(`setup ${place}`);
+  const kept = useStore(inMemory)[idOf(place)] ?? parse(stored);
+
+  /** Returns the draft as it is now. After a request, `kept` may be out of date. */
+  const readKept = () => inMemory.get()[idOf(place)] ?? parse(readUnsent(person, `setup ${place}`));
+
+  /** Sets this form's draft, or that of another place. Undefined discards it. */
+  function setKept(next?: Draft, at = place) {
+    inMemory.set({ ...inMemory.get(), [idOf(at)]: next });
     const storable = Object.entries(next?.edits ?? {}).filter(([key, text = ""]) => !mayHoldSecret(key, text, fieldOf(fields, key), next?.base?.[key]));
-    setStored(next ? JSON.stringify({ ...next, edits: Object.fromEntries(storable) }) : "");
+    writeUnsent(person, `setup ${at}`, next ? JSON.stringify({ ...next, edits: Object.fromEntries(storable) }) : "");
   }
-  return [draft, set];
+  return { kept, readKept, setKept };
 }

@@ -15,7 +15,7 @@ export function useEntryForm(settings: Settings, subject: Subject, entry?: Entry
   const status = useStatus();
   const { main, more } = layOut(settings, subject, entry);
   const fields = [...main, ...more];
-  const [kept, setKept] = useDraft(entry ? `${section}/${entry.name}` : `new ${section}/${type}`, fields);
+  const { kept, readKept, setKept } = useDraft(entry ? `${section}/${entry.name}` : `new ${section}/${type}`, fields);
   const draft: Draft = kept ?? { edits: {}, base: entry?.values };
   const base = draft.base ?? {};
   const name = entry?.name ?? draft.name ?? suggestName(settings, subject);
@@ -48,19 +48,27 @@ export function useEntryForm(settings: Settings, subject: Subject, entry?: Entry
     if (entry && !theirs) throw new Error(t.removedOutside(name));
     const changed = theirs ? changedKeys(base, theirs.values) : [];
     if (!theirs || changed.length === 0) return current.revision;
-    setKept({ ...draft, base: theirs.values });
+    setKept({ edits: {}, ...readKept(), base: theirs.values });
     const describe = (value?: Values[string]) => (!value ? t.notSet : value.secret ? t.secretSet : toText(value).replaceAll("\n", ", "));
     throw new Error([t.changedOutside(name), ...changed.map((key) => `${key}: ${describe(base[key])} → ${describe(theirs.values[key])}`)].join("\n"));
   }
 
-  async function commit(request: (revision: string) => Promise<unknown>) {
-    await request(await currentRevision());
+  const path = { section, id: name };
+  function finish() {
     setKept(undefined);
     status.reload();
     announceSave();
   }
 
-  const path = { section, id: name };
+  /** Saves the form. What is typed meanwhile becomes the draft of the saved entry, and `onSaved` is told if there is any. */
+  async function save(onSaved: (saved: Settings, hasDraft: boolean) => void) {
+    const saved = await api.patch("/api/settings/{section}/{id}", { path, body: { revision: await currentRevision(), values: changes() } });
+    const later = Object.entries(readKept()?.edits ?? {}).filter(([key, text]) => text !== undefined && text !== draft.edits[key]);
+    finish();
+    if (later.length > 0) setKept({ edits: Object.fromEntries(later), base: findEntry(saved, section, name)?.values }, `${section}/${name}`);
+    onSaved(saved, later.length > 0);
+  }
+
   return {
     settings,
     subject,
@@ -80,8 +88,8 @@ export function useEntryForm(settings: Settings, subject: Subject, entry?: Entry
       if (!entry) await currentRevision(); // Otherwise the test would use the secrets of the entry that has this name.
       return api.post("/api/settings/{section}/{id}/test", { path, body: { values: changes() } });
     },
-    save: () => commit((revision) => api.patch("/api/settings/{section}/{id}", { path, body: { revision, values: changes() } })),
-    remove: () => commit((revision) => api.delete("/api/settings/{section}/{id}", { path, query: { revision } })),
+    save,
+    remove: async () => api.delete("/api/settings/{section}/{id}", { path, query: { revision: await currentRevision() } }).then(finish),
   };
 }
 

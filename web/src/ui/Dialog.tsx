@@ -44,6 +44,9 @@ export function Dialog({ title, onClose, onSubmit, footer, wide, children }: Pro
   );
 }
 
+/** The result of a submit action that has succeeded, but must not close its FormDialog. */
+export const keepOpen = Symbol("keepOpen");
+
 interface FormProps extends Props {
   submit: string;
   danger?: boolean;
@@ -55,7 +58,7 @@ interface FormProps extends Props {
 /** A dialog with one submit action. It closes if the action succeeds, and shows the error if the action fails. */
 export function FormDialog({ submit, danger, onSubmit, onCancel, children, ...rest }: FormProps) {
   const common = useCommonStrings();
-  const action = useAction(() => onSubmit().then(rest.onClose), { inline: true });
+  const action = useAction(() => onSubmit().then((result) => result === keepOpen || rest.onClose()), { inline: true });
   const footer = (
     <>
       <Button onClick={onCancel ?? rest.onClose}>{common.cancel}</Button>

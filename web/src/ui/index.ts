@@ -1,7 +1,7 @@
 export { Badge, StatusBadge, StatusIcon, statusStyle, type Tone, useStatusName } from "./Badge";
 export { Button, IconButton, LinkButton, ShowMore } from "./Button";
 export { Code } from "./Code";
-export { Dialog, FormDialog, RemoveButton } from "./Dialog";
+export { Dialog, FormDialog, keepOpen, RemoveButton } from "./Dialog";
 export { Checkbox, FileField, isComposing, type Option, optionsOf, Select, TextArea, TextField, useForm } from "./Field";
 export { Icon, type IconName } from "./Icon";
 export { Menu, type MenuItem } from "./Menu";

@@ -41,7 +41,7 @@ export function Assistant({ hidden, ...editor }: Props) {
     if (!request.trim() || !(await editor.file.save())) return;
     const { id } = await api.post("/api/drafts/{id}/revisions", { path: { id: name }, body: { request, agent, conversation, document: document?.content } });
     setTurns([...turns, { run: id, request, base: editor.text }]);
-    setRequest("");
+    setRequest((current) => (current.startsWith(request) ? current.slice(request.length) : current));
   }, { inline: true });
 
   function sendOnEnter(event: KeyboardEvent) {
