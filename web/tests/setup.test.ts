@@ -132,6 +132,31 @@ test("an edit keeps comments and typed text, shows a conflict, and never shows a
   assert.deepEqual(telegram.refusedHosts, []);
 });
 
+test("a new address asks for the stored secret again", async (t) => {
+  const [first, second] = [await FakeTelegram.start(), await FakeTelegram.start()];
+  const config = `channels:\n  phone: {kind: telegram, token: "${first.token}", url: "${first.url}"}\n`;
+  const { page, server, expectError } = await open(t, { config, env: first.env });
+  const { button, field, form, more, save } = formControls(page);
+  await page.goto("/channels?edit=channels/phone");
+  await more();
+  await field("Server address").fill(second.url);
+  expectError(/422/);
+  await button("Test").click();
+  await form.getByRole("group", { name: "Token" }).getByText("Type token again, or clear it.").waitFor();
+  await checkAccessibility(page);
+  await page.keyboard.press("Enter"); // Replace has the focus.
+  await page.keyboard.type(second.token);
+  await save();
+  assert((await server.read("errand.yaml")).includes(second.url));
+
+  await page.evaluate(() => localStorage.setItem("errand.language", "zh"));
+  await page.goto("/channels?edit=channels/phone");
+  await form.getByText("更多", { exact: true }).click();
+  await field("服务器地址").fill(first.url);
+  await button("保存").click();
+  await form.getByText("请重新输入 token").waitFor();
+});
+
 test("a channel that is mended in an editor loses its old error", async (t) => {
   const telegram = await FakeTelegram.start();
   const config = `channels:\n  phone: {kind: telegram, token: "\${TOKEN}", url: "${telegram.url}"}\n`;

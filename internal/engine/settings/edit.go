@@ -44,9 +44,8 @@ func (e *Editor) changeEntry(s source, section, name string, values map[string]c
 	}
 	for _, key := range inFormOrder(values, form) {
 		value, path := values[key], strings.SplitN(key, ".", 2)
-		texts := strings.Join(append(value.Items, value.Text), " ")
 		switch {
-		case len(texts) > maxValueSize:
+		case len(joinTexts(value)) > maxValueSize:
 			return nil, errs.Refuse(errs.ErrTooLarge, "%.100s is larger than the limit of %d KiB", key, maxValueSize>>10)
 		case value.Secret && value.Text == "": // This is how Read shows a secret, so it stays.
 			continue
@@ -66,7 +65,10 @@ func (e *Editor) changeEntry(s source, section, name string, values map[string]c
 		entry = &yamlfile.Node{Kind: yamlfile.Map}
 	}
 	ed.root = withValue(s.root, entry, section, name)
-	return ed, ed.finish(e.Kinds)
+	if err := ed.finish(e.Kinds); err != nil {
+		return nil, err
+	}
+	return ed, ed.checkAddresses(section, name, form, values)
 }
 
 // keepsMap reports whether old is a map that value must not replace. For example, setting sandbox to "" or "on" must

@@ -19,9 +19,14 @@ var embeddedSecrets = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)()\bBearer ([^\s"']+)`),
 }
 
-// replaceEmbedded replaces each secret inside a URL, a command or a variable's value. Other keys hold prose or names.
+// mayEmbed reports whether a key holds a URL, a command or a variable's value. Other keys hold prose or names.
+func mayEmbed(key string) bool {
+	return slices.Contains([]string{"url", "endpoint", "repo", "command", "setup"}, key) || strings.HasPrefix(key, "env.")
+}
+
+// replaceEmbedded replaces each secret inside a value.
 func replaceEmbedded(key string, value client.SettingsValue, replace func(secret string) string) client.SettingsValue {
-	if !slices.Contains([]string{"url", "endpoint", "repo", "command", "setup"}, key) && !strings.HasPrefix(key, "env.") {
+	if !mayEmbed(key) {
 		return value
 	}
 	value.Text, value.Items = replaceIn("", value.Text, replace), slices.Clone(value.Items)

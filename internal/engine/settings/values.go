@@ -12,8 +12,21 @@ import (
 // minSecretLength is the length from which a known secret is looked for inside other values.
 const minSecretLength = 6
 
-// visibleValues returns an entry's values by their keys. It leaves out what is nested deeper than a form goes.
+// visibleValues is like writtenValues, but hides the secrets.
 func visibleValues(entry *yamlfile.Node, form config.Form, secrets []string) map[string]client.SettingsValue {
+	values := writtenValues(entry)
+	for key, value := range values {
+		texts := joinTexts(value)
+		isInside := func(secret string) bool { return len(secret) >= minSecretLength && strings.Contains(texts, secret) }
+		if form.IsSecret(key) || hasEmbedded(key, value) || slices.ContainsFunc(secrets, isInside) {
+			values[key] = client.SettingsValue{Secret: true}
+		}
+	}
+	return values
+}
+
+// writtenValues returns an entry's values by their keys. It leaves out what is nested deeper than a form goes.
+func writtenValues(entry *yamlfile.Node) map[string]client.SettingsValue {
 	values := map[string]client.SettingsValue{}
 	add := func(key string, n *yamlfile.Node) {
 		if n.IsNull() || n.Kind == yamlfile.Map || slices.ContainsFunc(n.Items, func(item *yamlfile.Node) bool { return item.Kind != yamlfile.Scalar }) {
@@ -22,11 +35,6 @@ func visibleValues(entry *yamlfile.Node, form config.Form, secrets []string) map
 		value := client.SettingsValue{Text: n.Text}
 		for _, item := range n.Items {
 			value.Items = append(value.Items, item.Text)
-		}
-		texts := strings.Join(append(value.Items, value.Text), " ")
-		isInside := func(secret string) bool { return len(secret) >= minSecretLength && strings.Contains(texts, secret) }
-		if form.IsSecret(key) || hasEmbedded(key, value) || slices.ContainsFunc(secrets, isInside) {
-			value = client.SettingsValue{Secret: true}
 		}
 		values[key] = value
 	}
@@ -37,6 +45,10 @@ func visibleValues(entry *yamlfile.Node, form config.Form, secrets []string) map
 		}
 	}
 	return values
+}
+
+func joinTexts(value client.SettingsValue) string {
+	return strings.Join(append(value.Items, value.Text), " ")
 }
 
 // toNode returns nil for an empty value.

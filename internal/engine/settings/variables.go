@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 
 var (
 	reference      = regexp.MustCompile(`^\$\{(\w+)\}$`)
+	anyReference   = regexp.MustCompile(`\$\{(?:env:)?(\w+)\}`)
 	notInVariables = regexp.MustCompile(`[^A-Z0-9]+`)
 )
 
@@ -60,6 +62,17 @@ func (v variables) add(key, secret string) string {
 	}
 	v.changed[name] = secret
 	return "${" + name + "}"
+}
+
+// expand replaces each ${NAME} with the value that it has after the edit.
+func (v variables) expand(text string) string {
+	return anyReference.ReplaceAllStringFunc(text, func(found string) string {
+		name := anyReference.FindStringSubmatch(found)[1]
+		if value, isExported := os.LookupEnv(name); isExported {
+			return value
+		}
+		return cmp.Or(v.changed[name], v.saved[name])
+	})
 }
 
 func (v variables) isTaken(name string) bool {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/danielgtaylor/huma/v2"
 
@@ -17,6 +18,9 @@ const (
 	// maxFaultText and maxFaultList limit one fault's location or message, and a problem's list of faults, in bytes.
 	maxFaultText = 500
 	maxFaultList = 6 << 10
+
+	// secretsNeededType marks a settings.SecretsNeeded, so that the page can translate it.
+	secretsNeededType = "urn:errand:secrets-needed"
 )
 
 // notFoundHints tell a person how to find a valid id.
@@ -29,12 +33,11 @@ var notFoundHints = map[error]string{
 // toProblem converts a handler's error into an error response.
 func toProblem(err error) error {
 	err = withHint(err)
+	if needed, ok := errors.AsType[settings.SecretsNeeded](err); ok {
+		return settingsProblem(secretsNeededType, "a stored secret is not sent to a new address", needed.Faults)
+	}
 	if faults, ok := errors.AsType[settings.Faults](err); ok {
-		details := make([]error, len(faults))
-		for i, f := range faults {
-			details[i] = &huma.ErrorDetail{Location: f.Path, Message: f.Problem}
-		}
-		return huma.Error422UnprocessableEntity("the config would have faults", details...)
+		return settingsProblem("", "the config would have faults", faults)
 	}
 	faults, ok := errors.AsType[yamlfile.Faults](err)
 	if !ok {
@@ -45,6 +48,15 @@ func toProblem(err error) error {
 		details[i] = &huma.ErrorDetail{Location: fmt.Sprintf("%s:%d:%d", f.File, f.Line, f.Column), Message: f.Problem}
 	}
 	return huma.Error422UnprocessableEntity("the file has faults", details...)
+}
+
+func settingsProblem(problemType, detail string, faults settings.Faults) error {
+	const status = http.StatusUnprocessableEntity
+	problem := &huma.ErrorModel{Type: problemType, Status: status, Title: http.StatusText(status), Detail: detail}
+	for _, f := range faults {
+		problem.Add(&huma.ErrorDetail{Location: f.Path, Message: f.Problem})
+	}
+	return problem
 }
 
 // shortenProblem is the huma.Transformer that bounds an error response. It drops the values, because huma

@@ -8,11 +8,14 @@ export class ApiError extends Error {
   readonly status: number;
   /** The individual problems. For a problem in a file, the location is FILE:LINE:COLUMN. */
   readonly faults: Schemas["ErrorDetail"][];
+  /** The problem's type, for the few that have one. */
+  readonly type?: string;
 
-  constructor(status: number, detail: string, faults?: Schemas["ErrorDetail"][] | null) {
+  constructor(status: number, detail: string, faults?: Schemas["ErrorDetail"][] | null, type?: string) {
     super(detail);
     this.status = status;
     this.faults = faults ?? [];
+    this.type = type;
   }
 }
 
@@ -55,7 +58,7 @@ export async function request(method: string, route: string, { path, query = {},
   reportConnection(response.status === 401 ? "signed-out" : response.status >= 502 && response.status <= 504 ? "down" : "up");
   if (response.ok) return response;
   const problem = (await response.json().catch(() => ({}))) as Schemas["ErrorModel"];
-  throw new ApiError(response.status, problem.detail ?? `HTTP ${response.status}`, problem.errors);
+  throw new ApiError(response.status, problem.detail ?? `HTTP ${response.status}`, problem.errors, problem.type);
 }
 
 type Method = "get" | "post" | "put" | "patch" | "delete";

@@ -43,7 +43,13 @@ export function EntryForm({ title, settings, subject, entry, onBack, onContinue,
   const [removing, setRemoving] = useState(false);
   const [outcome, setOutcome] = useState<Outcome>();
   const input = JSON.stringify([form.name, form.edits]);
-  const fail = (caught: unknown) => setOutcome({ input, error: asError(caught) });
+  const prefix = `${section}.${form.name}.`;
+  const fail = (caught: unknown) => setOutcome({ input, error: translate(asError(caught)) });
+  function translate(error: Error): Error {
+    if (!(error instanceof ApiError) || error.type !== "urn:errand:secrets-needed") return error;
+    const describe = (key: string) => (form.base[key]?.secret ? t.secretNeeded(key) : t.variableNeeded(key));
+    return new ApiError(error.status, error.message, error.faults.map(({ location = "" }) => ({ location, message: describe(location.slice(prefix.length)) })));
+  }
 
   const test = useAction(() => {
     setOutcome(undefined);
@@ -66,11 +72,11 @@ export function EntryForm({ title, settings, subject, entry, onBack, onContinue,
     setRestored(false);
   }
 
-  const { faults, error } = sortFaults(outcome?.error, `${section}.${form.name}.`, [...form.main, ...form.more]);
+  const { faults, error } = sortFaults(outcome?.error, prefix, [...form.main, ...form.more]);
   const checkup = outcome?.input === input ? outcome.checkup : undefined;
   const result = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    const invalid = result.current?.parentElement?.querySelector<HTMLElement>("[aria-invalid]");
+    const invalid = result.current?.parentElement?.querySelector<HTMLElement>("[aria-invalid], [data-invalid]");
     invalid?.closest("details")?.setAttribute("open", "");
     invalid?.focus();
     if (outcome) (invalid?.parentElement ?? result.current)?.scrollIntoView({ block: "nearest" });

@@ -31,7 +31,7 @@ export function SecretField({ form, name, label, hint, error, required }: Props)
         <legend>{label}</legend>
         <div className="row wrap">
           {typed === "" ? <Badge tone="warn">{t.willBeRemoved}</Badge> : <Badge tone="ok" icon="check">{t.secretSet}</Badge>}
-          {typed === "" ? <Button small onClick={() => set(undefined)}>{t.keep}</Button> : <Button small onClick={() => setReplacing(true)}>{t.replace}</Button>}
+          {typed === "" ? <Button small onClick={() => set(undefined)}>{t.keep}</Button> : <Button small data-invalid={error && true} onClick={() => setReplacing(true)}>{t.replace}</Button>}
           {typed !== "" && !required && <Button small variant="ghost" onClick={() => set("")}>{t.clear}</Button>}
         </div>
         {error && <p className="field-error">{error}</p>}
