@@ -95,7 +95,7 @@ test("the flow editor and its assistant keep what is typed during a save", async
   assert.match(await server.read("flows/a.yaml"), /set: two/);
 });
 
-test("a remark cannot be changed while it is sent", async (t) => {
+test("a remark cannot be changed while it is sent, and a commit message keeps its changes", async (t) => {
   const project = await withProject(t, "seq 3 >total.txt");
   const { page } = await open(t, { config: project.config });
   const { button, field } = editorControls(page);
@@ -107,4 +107,17 @@ test("a remark cannot be changed while it is sent", async (t) => {
   await button("Remark on line 4").click();
   await field("Remark").fill("true");
   await whileHeld(page, "POST", "**/messages", () => page.keyboard.press("Enter"), async () => assert(!(await field("Remark").isEditable())));
+
+  await page.getByRole("log", { name: "Answers" }).getByText("About line 4").last().waitFor();
+  await button("Push").click();
+  await field("Commit message").fill("Count");
+  await whileHeld(page, "POST", "**/messages", () => page.keyboard.press("Enter"), () => page.keyboard.type(" on"));
+  await page.getByText("Pushed", { exact: true }).waitFor();
+  await page.goto("/chat/main");
+  await field("Message").fill("echo 5 >>total.txt");
+  await page.keyboard.press("Enter");
+  await page.getByRole("link", { name: /^1 file/ }).nth(1).waitFor();
+  await page.getByRole("link", { name: "Changes" }).click();
+  await button("Push").click();
+  assert.equal(await field("Commit message").inputValue(), "Count on");
 });

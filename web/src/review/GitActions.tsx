@@ -27,15 +27,15 @@ export function GitActions({ changes, run, isBusy, sent, send }: Props) {
   const canUndo = !!changes.undo_run && (!run || run === changes.undo_run);
   const button = (name: Command, enabled: boolean) => ({ disabled: !enabled || isBusy, onClick: () => setAsked({ command: name, state: changes.state }) });
 
-  // The message stays until its push has succeeded.
+  // The message stays until its push has succeeded, and longer if it was changed meanwhile.
   const [message, setMessage] = useUnsent(`push ${changes.conversation}`);
-  const [pushRun, setPushRun] = useState<string>();
-  const isPushed = sent.some((item) => item.run?.status === "succeeded" && item.run.id === pushRun);
-  const clearMessage = useEffectEvent(() => setMessage(""));
+  const [pushed, setPushed] = useState<{ run?: string; message: string }>();
+  const isPushed = sent.some((item) => item.run?.status === "succeeded" && item.run.id === pushed?.run);
+  const clearMessage = useEffectEvent(() => message === pushed?.message && setMessage(""));
   useEffect(() => {
     if (isPushed) clearMessage();
   }, [isPushed]);
-  const push = async () => setPushRun((await send(`/${command} ${message}`.trim(), state))?.id);
+  const push = async () => setPushed({ run: (await send(`/${command} ${message}`.trim(), state))?.id, message });
 
   return (
     <>
