@@ -30,6 +30,7 @@ var conformance = map[string]func(*testing.T, *DB){
 	"runs are searched":                testSearch,
 	"a search keeps to its filter":     testSearchFilters,
 	"usage equals the sum of the runs": testUsage,
+	"usage is read in pages":           testUsagePages,
 	"an agent's spending":              testAgentSpending,
 	"an answer is stored once":         testAnswerIsStoredOnce,
 	"people's runs":                    testRunsByPerson,

@@ -21,10 +21,13 @@ type UsageQuery struct {
 	// Name returns the name under which a person's ids are added up.
 	Name func(identity.Person) string
 
-	// Zone, if set, splits the sums by day. FromDay, as 2026-12-31, then leaves out the earlier days. If MinRows
-	// is set, the result may end with any day at which it has that many rows.
+	// Zone, if set, splits the sums by day. FromDay, as 2026-12-31, then leaves out the earlier days.
 	Zone    *time.Location
 	FromDay string
+	// FromPerson leaves out the earlier names, if there is no Zone.
+	FromPerson string
+	// If MinRows is set, the result may end with any day at which it has that many rows. Without a Zone, it may
+	// end with any such person.
 	MinRows int
 }
 
@@ -63,11 +66,17 @@ func (r usageReader) read() (all []domain.Usage, err error) {
 	}
 	if r.Zone == nil {
 		oldest, err := r.nextQuarter(0)
+		if err != nil {
+			return nil, err
+		}
 		if oldest >= firstQuarter {
 			firstQuarter = 0 // the one endless period will do
 		}
-		err = cmp.Or(err, r.addTotals("", firstQuarter, endlessSpan))
-		return r.rows(""), err
+		if r.Scope.All && r.MinRows > 0 {
+			return r.readPage(firstQuarter)
+		}
+		err = r.addTotals("", firstQuarter, endlessSpan)
+		return slices.DeleteFunc(r.rows(""), func(u domain.Usage) bool { return u.Person < r.FromPerson }), err
 	}
 
 	if day, err := time.Parse(time.DateOnly, r.FromDay); err == nil {
@@ -148,16 +157,29 @@ func (r usageReader) addRuns(firstQuarter time.Time) error {
 
 const (
 	selectTotals = `SELECT person, agent, project, ` + countColumns + ` FROM `
-	// selectEveryonesTotals and selectPersonsTotals take a periodRange.
+	// The queries below take a periodRange first.
 	selectEveryonesTotals = selectTotals + `usage_totals WHERE span = $1 AND start >= $2 AND start < $3`
-	// selectPersonsTotals lists the periods first, so that it can skip everyone else's rows.
-	selectPersonsTotals = `WITH RECURSIVE periods (first) AS (SELECT min(start) FROM usage_totals WHERE span = $1 AND start >= $2 AND start < $3
+	// selectByPeriod lists the periods first, so that a condition on person can skip everyone else's rows.
+	selectByPeriod = `WITH RECURSIVE periods (first) AS (SELECT min(start) FROM usage_totals WHERE span = $1 AND start >= $2 AND start < $3
 		UNION ALL SELECT (SELECT min(start) FROM usage_totals WHERE span = $1 AND start > first AND start < $3) FROM periods WHERE first IS NOT NULL) ` +
-		selectTotals + `periods CROSS JOIN usage_totals WHERE span = $1 AND start = first AND person = $4`
+		selectTotals + `periods CROSS JOIN usage_totals WHERE span = $1 AND start = first AND `
+	selectPersonsTotals = selectByPeriod + `person = $4`
+	selectRangesTotals  = selectByPeriod + `person BETWEEN $4 AND $5`
 )
 
-// addTotals adds the totals of a range of seconds to a day.
+// addTotals adds the scope's totals of a range of seconds to a day.
 func (r usageReader) addTotals(day string, from, to int64) (err error) {
+	if r.Scope.All {
+		return r.addSelected(day, from, to, selectEveryonesTotals)
+	}
+	for _, part := range scopeParts(r.Scope) {
+		err = cmp.Or(err, r.addSelected(day, from, to, selectPersonsTotals, part.value))
+	}
+	return err
+}
+
+// addSelected runs a query for each periodRange of a range of seconds, and adds the totals to a day.
+func (r usageReader) addSelected(day string, from, to int64, query string, args ...any) (err error) {
 	add := func(rows rowScanner) error {
 		var key usageKey
 		var c usageCounts
@@ -174,13 +196,7 @@ func (r usageReader) addTotals(day string, from, to int64) (err error) {
 		return nil
 	}
 	for _, periods := range coverRange(from, to) {
-		for _, part := range scopeParts(r.Scope) {
-			if args := []any{periods.span, periods.from, periods.to}; r.Scope.All {
-				err = cmp.Or(err, r.from.query(selectEveryonesTotals, args, add))
-			} else {
-				err = cmp.Or(err, r.from.query(selectPersonsTotals, append(args, part.value), add))
-			}
-		}
+		err = cmp.Or(err, r.from.query(query, append([]any{periods.span, periods.from, periods.to}, args...), add))
 	}
 	return err
 }
@@ -199,6 +215,10 @@ func (r usageReader) takeDays(last string) (all []domain.Usage) {
 	return all
 }
 
+func (r usageReader) nameOf(id string) string {
+	return r.Name(identity.ParsePerson(cmp.Or(id, config.OwnerName)))
+}
+
 // rows returns a day's sums under people's names, in order.
 func (r usageReader) rows(day string) []domain.Usage {
 	type namedSum struct {
@@ -207,7 +227,7 @@ func (r usageReader) rows(day string) []domain.Usage {
 	}
 	named := make([]namedSum, 0, len(r.sums[day]))
 	for key, counts := range r.sums[day] {
-		key.person = r.Name(identity.ParsePerson(cmp.Or(key.person, config.OwnerName)))
+		key.person = r.nameOf(key.person)
 		named = append(named, namedSum{key, counts})
 	}
 	slices.SortFunc(named, func(a, b namedSum) int {
@@ -219,7 +239,7 @@ func (r usageReader) rows(day string) []domain.Usage {
 	rows := make([]domain.Usage, 0, len(named))
 	for i, sum := range named {
 		if i+1 < len(named) && named[i+1].usageKey == sum.usageKey { // two ids of one person
-			*named[i+1].counts = named[i+1].counts.plus(*sum.counts, 1)
+			named[i+1].counts = new(named[i+1].counts.plus(*sum.counts, 1))
 		} else {
 			rows = append(rows, sum.counts.toUsage(sum.usageKey, day))
 		}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"maps"
 	"math"
@@ -117,6 +118,35 @@ func testUsage(t *testing.T, s *DB) {
 	indexAll(t, s)
 	eve := mustGet(s.Runs.Usage(t.Context(), UsageQuery{Scope: identity.Scope{People: []identity.Person{{Name: "eve"}}}, Name: identity.Person.String}))
 	assertEqual(t, "absurd reports", eve[0].Usage, trace.Usage{InputTokens: 2 * maxCount, CostUSD: 2 * maxCount / nano})
+}
+
+func testUsagePages(t *testing.T, s *DB) {
+	runs := randomRuns(time.Date(2025, time.August, 28, 0, 0, 0, 0, time.UTC), 400)
+	for i := range runs {
+		runs[i].Origin = run.Origin{Name: fmt.Sprintf("p%03d", i*7%150)}
+	}
+	runs[0].Origin, runs[399].Origin = run.Origin{}, run.Origin{Name: "new"} // The last runs stay unindexed.
+	storeEnded(t, s, runs[:390]...)
+	indexAll(t, s)
+	storeEnded(t, s, runs[390:]...)
+
+	// The second names are in another order than the ids, and most of them have two ids.
+	scattered := func(p identity.Person) string { return fmt.Sprint(crc32.ChecksumIEEE([]byte(p.String())) % 80) }
+	for _, name := range []func(identity.Person) string{identity.Person.String, scattered} {
+		for _, since := range []time.Time{{}, runs[100].Created, runs[360].Created} {
+			for _, minRows := range []int{3, 40, 1000} {
+				q := UsageQuery{Scope: everyone.Scope, Since: since, Name: name, MinRows: minRows}
+				for want := sumRuns(runs, q); len(want) > 0; {
+					q.FromPerson = want[0].Person
+					got := mustGet(s.Runs.Usage(t.Context(), q))
+					if len(got) < min(minRows, len(want)) || len(got) > len(want) || !slices.Equal(got, want[:len(got)]) {
+						t.Fatalf("%+v: got\n%v, want the start of\n%v", q, got, want)
+					}
+					want = want[len(got):]
+				}
+			}
+		}
+	}
 }
 
 func testAgentSpending(t *testing.T, s *DB) {

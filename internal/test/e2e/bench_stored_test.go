@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"errand/internal/channel/channeltest"
 	"errand/internal/channel/wecom/wecomtest"
+	"errand/internal/client"
 )
 
 var storedRuns = flag.Int("stored", 1_000_000, "how many runs BenchmarkStoredRuns stores")
@@ -110,6 +112,20 @@ func BenchmarkStoredRuns(b *testing.B) {
 			}
 		})
 	}
+
+	// The workbench reads all pages before it shows any.
+	compare("GET usage of 7 days in all pages", func(f benchFixture) func() time.Duration {
+		srv, path := f.serveHealthy(), "/api/usage?limit=500&since="+since(7)+"&cursor="
+		return func() time.Duration {
+			began := time.Now()
+			for cursor := ""; ; {
+				page := decodeBody[client.Page[client.Usage]](f.t, srv.request("GET", path+url.QueryEscape(cursor), ""), http.StatusOK)
+				if cursor = page.Next; cursor == "" {
+					return time.Since(began)
+				}
+			}
+		}
+	})
 
 	// Each message comes from a different person, so that it cannot reuse the previous message's pages in
 	// SQLite's cache.

@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ func TestSearchAndUsageAfterAnUpgrade(t *testing.T) {
 	srv := f.serve()
 	ann := srv.actAs("ann")
 	srv.awaitSettled(ann.create("POST /api/runs", `{"agent": "bot", "prompt": "my own orders"}`))
+	srv.awaitSettled(actor{srv, "owner", "Bearer " + token}.create("POST /api/runs", `{"agent": "echo", "prompt": "a second agent"}`))
 	srv.awaitSettled(srv.startTurn("", strings.Repeat("long ", 1000)+"\x1b[2J drop_orders_table"))
 	for range 64 { // so that a batch is indexed
 		srv.awaitSettled(srv.startTurn("", "filler"))
@@ -37,19 +39,23 @@ func TestSearchAndUsageAfterAnUpgrade(t *testing.T) {
 	wantEqual(t, "a member's results", strings.Count(own, `"passage"`), 1)
 
 	usage := func(query string) client.Page[client.Usage] {
-		return decodeBody[client.Page[client.Usage]](t, srv.request("GET", "/api/usage?by_day=true"+query, ""), http.StatusOK)
+		return decodeBody[client.Page[client.Usage]](t, srv.request("GET", "/api/usage?"+query, ""), http.StatusOK)
 	}
-	whole := usage("").Items
-	wantEqual(t, "several days", whole[0].Day < whole[len(whole)-1].Day, true)
-	for limit := 1; limit <= 2; limit++ {
-		page := usage(fmt.Sprint("&limit=", limit))
-		paged := page.Items
-		for page.Next != "" {
-			page = usage(fmt.Sprint("&limit=", limit, "&cursor=", page.Next))
-			paged = append(paged, page.Items...)
-		}
-		if !slices.Equal(paged, whole) {
-			t.Errorf("in pages of %d: got %v, want %v", limit, paged, whole)
+	days := usage("by_day=true").Items
+	wantEqual(t, "several days", days[0].Day < days[len(days)-1].Day, true)
+	for _, query := range []string{"by_day=true", "by_day=false"} {
+		whole := usage(query).Items
+		wantEqual(t, "several pages", len(whole) > 2, true)
+		for limit := 1; limit <= 2; limit++ {
+			page := usage(fmt.Sprint(query, "&limit=", limit))
+			paged := page.Items
+			for page.Next != "" {
+				page = usage(fmt.Sprint(query, "&limit=", limit, "&cursor=", url.QueryEscape(page.Next)))
+				paged = append(paged, page.Items...)
+			}
+			if !slices.Equal(paged, whole) {
+				t.Errorf("%s in pages of %d: got %v, want %v", query, limit, paged, whole)
+			}
 		}
 	}
 }
