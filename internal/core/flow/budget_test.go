@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"errand/internal/test/testkit/outside"
 )
 
 // Without the work limit, each of these expressions takes seconds or hours, or hundreds of megabytes.
@@ -43,6 +45,7 @@ var expensiveExpressions = map[string]string{
 
 func TestExpensiveExpressionsAreStopped(t *testing.T) {
 	t.Parallel()
+	outside.Slow(t)
 	scope := constantScope{map[string]any{"big": strings.Repeat("a", 3e6), "same": strings.Repeat("a", 3e6), "huge": strings.Repeat("a", 16e6)}}
 	for name, source := range expensiveExpressions {
 		t.Run(name, func(t *testing.T) {
@@ -114,6 +117,7 @@ func TestExpensiveSchemasAreRefused(t *testing.T) {
 
 func TestExpensiveSchemaChecksAreStopped(t *testing.T) {
 	t.Parallel()
+	outside.Slow(t)
 	list := func(item string, n int) string { return "[" + strings.Repeat(item+",", n-1) + item + "]" }
 	longText := `"` + strings.Repeat("a", 3e6) + `"`
 	for name, c := range map[string][2]string{

@@ -12,12 +12,15 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"errand/internal/test/testkit/outside"
 )
 
 const shop = `echo one >a.txt; echo two >b.txt; echo 'build/' >.gitignore`
 
 func TestTwentyConversationsKeepTheirOwnWork(t *testing.T) {
 	t.Parallel()
+	outside.Slow(t)
 	f := newFixture(t, shop)
 	f.sh(f.repo, "echo unsaved >>a.txt")
 	before := readTree(f.repo)

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"errand/internal/test/testkit/outside"
 )
 
 // randomScript returns what a careless agent might do in one turn. Each line may fail.
@@ -39,6 +41,9 @@ func TestUndoRestoresEveryByte(t *testing.T) {
 	for seed := range uint64(8) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
+			if seed > 0 {
+				outside.Slow(t)
+			}
 			r := rand.New(rand.NewPCG(seed, 0))
 			f := newFixture(t, shop+`; mkdir d; printf '*.bat eol=crlf\n*.c ident\n' >.gitattributes; printf 'a\r\n' >run.bat; echo '$Id$' >d/id.c`)
 			f.project.Setup = "mkdir build; echo kept >build/out"

@@ -15,6 +15,7 @@ import (
 	"errand/internal/channel/channeltest"
 	"errand/internal/core/domain"
 	"errand/internal/core/run"
+	"errand/internal/test/testkit/outside"
 )
 
 var everyPlatform = []platform{
@@ -93,6 +94,9 @@ func forEachOutage(t *testing.T, test func(f *fixture, begin func(*fixture), res
 		for suffix, restart := range map[string]bool{"": false, ", with restarts": true} {
 			t.Run(name+suffix, func(t *testing.T) {
 				t.Parallel()
+				if name != "504 after effect" {
+					outside.Slow(t)
+				}
 				runOnEach(t, everyPlatform, func(f *fixture) { test(f, begin, restart) })
 			})
 		}

@@ -76,6 +76,7 @@ func newIsolatedFixture(t *testing.T) *fixture {
 
 func newChromiumFixture(t *testing.T) *fixture {
 	t.Helper()
+	outside.Slow(t)
 	if _, err := findChromium(); err != nil {
 		outside.Skip(t, "needs Chromium: %v", err)
 	}

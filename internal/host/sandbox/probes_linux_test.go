@@ -113,6 +113,7 @@ func runProbes(t *testing.T, m mode, arrange func(*fixture)) {
 // TestProbesAsAnotherUser runs the probes as an ordinary user if this is root, and otherwise as the root
 // of a user namespace.
 func TestProbesAsAnotherUser(t *testing.T) {
+	outside.Slow(t)
 	self, err := os.ReadFile("/proc/self/exe")
 	must(t, err)
 	dir, err := os.MkdirTemp("", "sandbox")

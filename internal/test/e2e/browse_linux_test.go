@@ -87,6 +87,7 @@ func findLeftovers(folder string) []string {
 
 func TestBrowseInChromium(t *testing.T) {
 	t.Parallel()
+	outside.Slow(t)
 	if _, err := os.Stat("/usr/bin/chromium"); err != nil {
 		outside.Skip(t, "needs Chromium: %v", err)
 	}

@@ -2,8 +2,8 @@
 // folder beside the checkout, and a network namespace to run those programs in.
 //
 // A test that asks for something missing is skipped, so that "go test ./..." needs only Go.
-// ERRAND_TEST_PROGRAMS names the folder that .ci/install prints, and ERRAND_TEST_NO_SKIP=1 turns
-// such a skip into a failure.
+// ERRAND_TEST_PROGRAMS names the folder that .ci/install prints, and ERRAND_TEST_SLOW=1 adds the slow
+// tests. ERRAND_TEST_NO_SKIP=1 turns a skip into a failure.
 package outside
 
 import (
@@ -14,6 +14,7 @@ import (
 
 const (
 	programsVariable = "ERRAND_TEST_PROGRAMS"
+	slowVariable     = "ERRAND_TEST_SLOW"
 	noSkipVariable   = "ERRAND_TEST_NO_SKIP"
 )
 
@@ -51,10 +52,12 @@ func Shared(t testing.TB) string {
 	return shared
 }
 
-// Slow skips a test that needs much processor time, unless the tests run with the outside programs.
+// Slow skips a test that needs much processor time, unless the slow tests are asked for. It never skips a benchmark.
 func Slow(t testing.TB) {
 	t.Helper()
-	installedPath(t)
+	if os.Getenv(slowVariable) != "1" && !isBenchmark(t) {
+		Skip(t, "is slow: set %s=1", slowVariable)
+	}
 }
 
 // Skip ends a test that this machine cannot run. The test is skipped, or fails if ERRAND_TEST_NO_SKIP is 1.

@@ -29,10 +29,11 @@ type Server struct {
 	databases atomic.Int32
 }
 
-// Start starts a Server. It skips the test if PostgreSQL is neither on the PATH nor in Debian's folder for
-// it.
+// Start starts a Server, which makes the test a slow one. It skips the test if PostgreSQL is neither on the PATH
+// nor in Debian's folder for it.
 func Start(t testing.TB) *Server {
 	t.Helper()
+	outside.Slow(t)
 	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if onPath, err := exec.LookPath("initdb"); err == nil {
 		found = append(found, onPath)
