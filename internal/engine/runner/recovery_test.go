@@ -47,8 +47,10 @@ func TestAMessageThatIsRepeatedAfterAStorageErrorCountsOnce(t *testing.T) {
 				id := f.ask("a", "second")
 				synctest.Wait()
 				f.execSQL(`CREATE TRIGGER broken BEFORE INSERT ON inbox BEGIN SELECT RAISE(ABORT, 'no'); END`)
-				if add(f, id) == nil || add(f, id) == nil {
-					t.Fatal("the message was acknowledged, but not stored")
+				for range 2 {
+					if add(f, id) == nil {
+						t.Fatal("the message was acknowledged, but not stored")
+					}
 				}
 				f.execSQL(`DROP TRIGGER broken`)
 				must(t, add(f, id))
