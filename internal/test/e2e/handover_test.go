@@ -200,7 +200,7 @@ func TestConfigChangesDuringTheOutage(t *testing.T) {
 			child := newHeldACPAgent(t, "", "one,", "two.")
 			srv := child.serve()
 			id := srv.startTurn("c", child.prompt)
-			pass := child.wait()
+			pass, outdated := child.wait(), child.children()
 			srv.kill()
 			child.writeConfig(c.config)
 
@@ -210,7 +210,7 @@ func TestConfigChangesDuringTheOutage(t *testing.T) {
 			}
 			wantEqual(t, "status", srv.awaitSettled(id).Status, c.status)
 			wantEqual(t, "prompts", child.starts(), 1)
-			child.awaitNoChildren() // The process has the old settings.
+			child.awaitEnded(outdated) // A spare with the new settings may be running by now.
 			if c.next != "" {
 				wantContains(t, srv.awaitReply(srv.startTurn("c", "@@env @@recall")), c.next, "one,")
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"errand/internal/host/keeper"
 	"errand/internal/host/proc"
@@ -63,4 +64,12 @@ func (f *fixture) children() (found []string) {
 func (f *fixture) awaitNoChildren() {
 	f.t.Helper()
 	pollUntil(f.t, "no child is left", func() bool { return len(f.children()) == 0 })
+}
+
+// awaitEnded waits until none of the given children is running.
+func (f *fixture) awaitEnded(children []string) {
+	f.t.Helper()
+	pollUntil(f.t, "the children have ended", func() bool {
+		return !slices.ContainsFunc(f.children(), func(child string) bool { return slices.Contains(children, child) })
+	})
 }
