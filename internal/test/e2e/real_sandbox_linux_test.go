@@ -91,7 +91,7 @@ func workInSandbox(t *testing.T, tier sandbox.Tier, preset realPreset) {
 	// Only namespaces can hide the .env inside the agent's own folder.
 	dir := map[sandbox.Tier]string{sandbox.Namespaces: ".", sandbox.Landlock: "project"}[tier]
 	f.write(".env", "UNUSED=WALRUS\n")
-	f.write(dir+"/commit.sh", fmt.Sprintf("cat %s/.env > seen.txt\ngit add --all && git commit --quiet --message Note\n", f.dir))
+	f.write(dir+"/commit.sh", fmt.Sprintf("cat %s/.env > seen.txt\ngit add --all && git commit --quiet --message Note && echo COMMITTED\n", f.dir))
 	model := realagent.Aimock(t,
 		realagent.Fixture{Prompt: "Which word", Earlier: "PINEAPPLE", Answer: "It was PINEAPPLE."},
 		writeNote(preset, filepath.Join(f.dir, dir, "note.txt")),
@@ -111,8 +111,10 @@ func workInSandbox(t *testing.T, tier sandbox.Tier, preset realPreset) {
 	}
 	wantEqual(t, "the answer", srv.awaitReply(first), "Written.")
 	wantEqual(t, "the answer", srv.awaitReply(srv.startTurn("a", "Commit it.")), "Done.")
-	// Only the repository shows that the command worked. Qwen sometimes loses what a command prints just before it exits.
-	t.Logf("the tools said:\n%s", toolResults(model))
+	// Qwen sometimes loses what a command prints just before it exits.
+	if preset.name != "qwen" && !model.Saw("COMMITTED") {
+		t.Fatalf("the model did not get the command's output; the tools said:\n%s", toolResults(model))
+	}
 	wantEqual(t, "the commit", f.shell("cd "+dir+"; git log --format='%an: %s' --name-only; git show HEAD:note.txt HEAD:seen.txt"),
 		"Author A: Note\n\ncommit.sh\nnote.txt\nseen.txt\na short note\n")
 
