@@ -19,6 +19,7 @@ import (
 	"errand/internal/host/proc"
 	"errand/internal/host/sandbox"
 	"errand/internal/storage/store"
+	"errand/internal/test/testkit/outside"
 )
 
 // A fixture is one node with the project "shop", whose repository is a folder. It has real git, a real
@@ -38,7 +39,7 @@ var ann = identity.Person{Name: "ann"}
 func newFixture(t testing.TB, script string) *fixture {
 	t.Helper()
 	if _, err := exec.LookPath("git"); err != nil {
-		t.Skip("needs git")
+		outside.Skip(t, "needs git")
 	}
 	f := &fixture{TB: t, repo: t.TempDir(), project: new(config.DefaultProject()), runs: new(atomic.Int64)}
 	f.project.Repo = f.repo

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"errand/internal/host/keeper"
+	"errand/internal/test/testkit/outside"
 )
 
 func isRunning(pid int) bool {
@@ -26,7 +27,7 @@ func startTime(pid int) string {
 func TestStopEndsDescendants(t *testing.T) {
 	t.Parallel()
 	if _, err := exec.LookPath("setsid"); err != nil {
-		t.Skip("needs setsid")
+		outside.Skip(t, "needs setsid")
 	}
 	const child = `sh -c 'trap "" TERM; echo $$; exec sleep 60'`
 	for by, script := range map[string]string{

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"errand/internal/test/testkit/outside"
 )
 
 // specialChars has every character that is special in a unit file or a property list.
@@ -104,7 +106,7 @@ func TestInstallReplaceAndUninstall(t *testing.T) {
 func TestSystemdParsesTheUnit(t *testing.T) {
 	analyze, err := exec.LookPath("systemd-analyze")
 	if err != nil {
-		t.Skip("needs systemd-analyze")
+		outside.Skip(t, "needs systemd-analyze")
 	}
 	for _, folder := range []string{"a b 100% %h", specialChars} {
 		s, _ := newTestService(t, "linux", "")
