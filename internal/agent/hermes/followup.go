@@ -39,9 +39,9 @@ func (r *run) followUp(ctx context.Context, status runStatus) (started bool, err
 	return true, nil
 }
 
-// unreadText joins the text that Hermes has returned, and the messages that came after the model's last output.
-// Hermes returns only the first of those, if any: it collects the text some time before the run ends, and drops
-// what it accepts afterwards.
+// unreadText returns all text that the model has not read. returned is the unread text that Hermes has reported.
+// late are the messages that came after the model's last output. Hermes makes its report shortly before the run
+// ends, so returned may lack the last of those messages. unreadText adds them.
 func unreadText(returned string, late []string) string {
 	included := len(late)
 	for included > 0 && !strings.HasSuffix("\n"+returned, "\n"+strings.Join(late[:included], "\n")) {

@@ -173,7 +173,7 @@ func (q *Queues) onChanges(changes []store.Change) {
 	}
 }
 
-// find returns nil unless this node holds the queue.
+// find returns the queue with this key, or nil if this node does not hold it.
 func (q *Queues) find(key string) *heldQueue {
 	q.mu.Lock()
 	defer q.mu.Unlock()

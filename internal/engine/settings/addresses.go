@@ -14,7 +14,7 @@ import (
 	"errand/internal/config/yamlfile"
 )
 
-// SecretsNeeded refuses an edit that would send stored secrets to another server. It has a Fault for each secret.
+// SecretsNeeded is the error for an edit that would send stored secrets to another server. It has a Fault for each secret.
 type SecretsNeeded struct{ Faults }
 
 var (
@@ -26,7 +26,7 @@ var (
 )
 
 // checkAddresses refuses to keep a stored secret if the origin that it goes to changes. Each secret goes to the
-// entry's addresses, and to the URLs in its own value. values is the change, which ed has already.
+// entry's addresses, and to the URLs in its own value. values are those that the form has sent.
 func (ed *edit) checkAddresses(section, name string, form config.Form, values map[string]client.SettingsValue) error {
 	oldEntry, newEntry := ed.before.root.Get(section).Get(name), ed.root.Get(section).Get(name)
 	if oldEntry == nil {
@@ -45,7 +45,7 @@ func (ed *edit) checkAddresses(section, name string, form config.Form, values ma
 	var faults Faults
 	shown := visibleValues(oldEntry, form, ed.config.Secrets)
 	for _, key := range slices.Sorted(maps.Keys(after)) {
-		if !form.IsSecret(key) && !mayEmbed(key) || ed.variables.expand(joinTexts(after[key])) == "" {
+		if !form.IsSecret(key) && !mayContainSecret(key) || ed.variables.expand(joinTexts(after[key])) == "" {
 			continue
 		}
 		variable, moved := ed.keptVariable(shown[key], after[key]), movedAddress

@@ -19,14 +19,14 @@ var embeddedSecrets = []*regexp.Regexp{
 	regexp.MustCompile(`(?i)()\bBearer ([^\s"']+)`),
 }
 
-// mayEmbed reports whether a key holds a URL, a command or a variable's value. Other keys hold prose or names.
-func mayEmbed(key string) bool {
+// mayContainSecret reports whether a secret can be part of the key's value: a URL, a command or a variable.
+func mayContainSecret(key string) bool {
 	return slices.Contains([]string{"url", "endpoint", "repo", "command", "setup"}, key) || strings.HasPrefix(key, "env.")
 }
 
 // replaceEmbedded replaces each secret inside a value.
 func replaceEmbedded(key string, value client.SettingsValue, replace func(secret string) string) client.SettingsValue {
-	if !mayEmbed(key) {
+	if !mayContainSecret(key) {
 		return value
 	}
 	value.Text, value.Items = replaceIn("", value.Text, replace), slices.Clone(value.Items)

@@ -19,8 +19,8 @@ type usagePerson struct {
 	isRead   bool
 }
 
-// readPage returns at least MinRows of everyone's sums, if there are that many. A range of time has several periods,
-// each with a row for every active person. So it reads only the totals of the people who come first by name.
+// readPage returns one page of everyone's usage: at least MinRows rows, if there are that many. Reading the totals
+// of all people is slow, so it reads only those of the people on the page.
 func (r usageReader) readPage(firstQuarter int64) ([]domain.Usage, error) {
 	people, err := list(r.from, func(row scanner) (p usagePerson, err error) {
 		err = row.Scan(&p.id)
@@ -63,9 +63,10 @@ func takeRanges(people []usagePerson, isNeeded func(name string) bool) (ranges [
 			last = -1
 		case !isNeeded(p.name):
 		case last >= 0 && i-last-1 <= maxGap:
-			for ranges[len(ranges)-1].last = p.id; last < i; last++ {
-				people[last+1].isRead = true
+			for covered := last + 1; covered <= i; covered++ {
+				people[covered].isRead = true
 			}
+			ranges[len(ranges)-1].last, last = p.id, i
 		default:
 			ranges, last = append(ranges, personRange{p.id, p.id}), i
 			people[i].isRead = true

@@ -58,7 +58,7 @@ func (s *Server) SteeringRead() (texts []string) {
 	return texts
 }
 
-// AwaitAnswer waits until a run has collected the texts that its model did not read.
+// AwaitAnswer waits until the model of a run has finished its answer. The run drops any text that comes later.
 func (s *Server) AwaitAnswer() {
 	s.waitUntil(s.ctx, func() bool { return s.answered })
 }
