@@ -16,7 +16,7 @@ func (r *run) followUp(ctx context.Context, status runStatus) (started bool, err
 	s := &r.steering
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	late := s.accepted[max(0, len(s.accepted)-r.lateMessages):]
+	late := s.accepted[min(r.timelyMessages, len(s.accepted)):]
 	unread := unreadText(status.PendingSteer, late)
 	if s.closed || unread == "" {
 		s.closed = true
@@ -27,7 +27,8 @@ func (r *run) followUp(ctx context.Context, status runStatus) (started bool, err
 	// An exchange without an answer would be left out of the history.
 	completed := agent.Exchange{Prompt: trimWords(sent, unread), Answer: cmp.Or(status.Output, "(no answer)")}
 	r.request.History, r.request.Prompt = append(slices.Clone(r.request.History), completed), unread
-	s.accepted, r.lateMessages, r.progress = nil, 0, progress{host: r.host, calls: r.progress.calls}
+	s.accepted, r.confirmedMessages, r.timelyMessages = nil, 0, 0
+	r.progress = progress{host: r.host, calls: r.progress.calls}
 
 	r.host.Observe(agent.Note("Hermes finished before it read the message, so another run answers it"))
 	r.host.Observe(agent.MessageStarted{})

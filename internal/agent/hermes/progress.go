@@ -35,7 +35,7 @@ func (r *run) stream(ctx context.Context) (status runStatus, err error) {
 			r.progress.missedEvents = true
 			r.host.Observe(agent.Note("Hermes sent an event that is not JSON"))
 		}
-		r.countLateMessages(event.Event)
+		r.countMessages(event.Event)
 		if word, ok := strings.CutPrefix(event.Event, "run."); ok {
 			status = event.runStatus
 			status.Status = word
@@ -47,14 +47,14 @@ func (r *run) stream(ctx context.Context) (status runStatus, err error) {
 	return status, err
 }
 
-// countLateMessages finds the messages that no output of the model follows. They count as unread. A model that
+// countMessages finds the messages that output of the model follows. The others count as unread. A model that
 // does not stream may have read one, but a repeat is better than a loss.
-func (r *run) countLateMessages(event string) {
+func (r *run) countMessages(event string) {
 	switch event {
 	case "run.steered":
-		r.lateMessages++
+		r.confirmedMessages++
 	case "message.delta", "message.interim", "reasoning.available", "tool.started", "tool.completed", "replay.truncated":
-		r.lateMessages = 0
+		r.timelyMessages = r.confirmedMessages
 	}
 }
 

@@ -35,8 +35,9 @@ type run struct {
 	host      agent.Host
 
 	steering steering
-	// lateMessages counts the messages that Hermes has accepted since the last output of the model's answer.
-	lateMessages int
+	// confirmedMessages counts the accepted messages that the stream has shown. timelyMessages counts those that came
+	// before the model's last output. Hermes may have dropped the others.
+	confirmedMessages, timelyMessages int
 }
 
 type runRequest struct {
@@ -102,7 +103,10 @@ func (r *run) follow(ctx context.Context) (runStatus, error) {
 	defer r.approvals.close()
 	status, err := r.stream(ctx)
 	if err != nil && ctx.Err() == nil {
-		r.progress.missedEvents, r.lateMessages = true, 0
+		r.progress.missedEvents = true
+		if len(r.progress.open) > 0 { // The model's answer is still to come.
+			r.timelyMessages = r.confirmedMessages
+		}
 		r.steering.disable()
 		r.host.Observe(agent.Note("the run's stream broke off; asking Hermes for its status instead"))
 		status, err = r.poll(ctx)

@@ -32,19 +32,22 @@ type steeredTurn struct {
 	t     *testing.T
 	agent *hermes.Agent
 	host  agenttest.Host
-	// spoke is closed at the first text, and asked at the first request for permission.
-	spoke, asked chan struct{}
-	cancel       context.CancelFunc
+	// These are closed at the first text, tool call and request for permission.
+	spoke, usedTool, asked chan struct{}
+	cancel                 context.CancelFunc
 	// wait returns the result of the turn.
 	wait func() error
 }
 
 func startTurn(t *testing.T, settings *hermes.Settings, turn agent.Turn) *steeredTurn {
-	s := &steeredTurn{t: t, agent: newAgent(t, settings), spoke: make(chan struct{}), asked: make(chan struct{})}
-	spoke := sync.OnceFunc(func() { close(s.spoke) })
+	s := &steeredTurn{t: t, agent: newAgent(t, settings), spoke: make(chan struct{}), usedTool: make(chan struct{}), asked: make(chan struct{})}
+	spoke, usedTool := sync.OnceFunc(func() { close(s.spoke) }), sync.OnceFunc(func() { close(s.usedTool) })
 	s.host.OnEvent = func(event agent.Event) {
-		if _, isText := event.(agent.Text); isText {
+		switch event.(type) {
+		case agent.Text:
 			spoke()
+		case agent.ToolStarted:
+			usedTool()
 		}
 	}
 	s.host.OnPermit = func(ctx context.Context, _ agent.Permission) bool {
@@ -266,5 +269,63 @@ func TestARefusedFollowUpDoesNotRepeatTheTurn(t *testing.T) {
 	turn.steer("left", nil)
 	close(gate)
 	expectError(t, turn.wait(), agent.ErrCutOff, "did not read")
+	expectPrompts(t, server, 1, "work")
+}
+
+// A breakingStream breaks off at the event that confirms a message, either before or after that is sent.
+type breakingStream struct {
+	http.ResponseWriter
+	confirms bool
+	broken   chan struct{}
+}
+
+func (w breakingStream) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w breakingStream) Write(data []byte) (int, error) {
+	if !strings.Contains(string(data), "run.steered") {
+		return w.ResponseWriter.Write(data)
+	}
+	if w.confirms {
+		_, _ = w.ResponseWriter.Write(data)
+		_ = http.NewResponseController(w).Flush()
+	}
+	close(w.broken)
+	panic(http.ErrAbortHandler)
+}
+
+func startWorkWithBreakingStream(t *testing.T, server *hermestest.Server, confirms bool) (turn *steeredTurn, broken chan struct{}) {
+	broken = make(chan struct{})
+	return startWork(t, proxy(t, server, func(w http.ResponseWriter, r *http.Request) bool {
+		server.ServeHTTP(breakingStream{w, confirms, broken}, r)
+		return true
+	})), broken
+}
+
+func TestADroppedMessageGetsAnotherRunAfterTheStreamBreaks(t *testing.T) {
+	t.Parallel()
+	for _, confirms := range []bool{true, false} {
+		end := make(chan struct{})
+		server := hermestest.Start(t, hermestest.Options{Script: onWork(hermestest.Reply{Chunks: []string{"done "}, EndGate: end})})
+		turn, broken := startWorkWithBreakingStream(t, server, confirms)
+		server.AwaitAnswer()
+		turn.steer("late", nil)
+		<-broken
+		close(end)
+		turn.expectAnswer("done late")
+		expectPrompts(t, server, 2, "work", "late")
+	}
+}
+
+func TestAMessageDuringAToolIsNotRepeatedAfterTheStreamBreaks(t *testing.T) {
+	t.Parallel()
+	tool := make(chan struct{})
+	reply := hermestest.Reply{Narration: "so ", Tools: []hermestest.Tool{{Name: "search"}}, ToolGate: tool, Chunks: []string{"done"}}
+	server := hermestest.Start(t, hermestest.Options{Script: onWork(reply)})
+	turn, broken := startWorkWithBreakingStream(t, server, true)
+	<-turn.usedTool
+	turn.steer("left", nil)
+	<-broken
+	close(tool)
+	turn.expectAnswer("so done")
 	expectPrompts(t, server, 1, "work")
 }
