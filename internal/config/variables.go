@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,19 +17,17 @@ import (
 // MaxValueSize is the maximum size of one value after its variables are expanded, in bytes.
 const MaxValueSize = 1 << 20
 
-// expandVariables replaces each ${NAME} in text, which is all or part of n's text. It is not recursive.
-func (d *decoder) expandVariables(n *yamlfile.Node, text string) (string, bool) {
+// ExpandVariables replaces each ${NAME} in text with the result of lookup. It is not recursive.
+func ExpandVariables(text string, lookup func(name string) string) (string, error) {
 	var out strings.Builder
-	ok := true
 	for {
 		before, after, found := strings.Cut(text, "${")
 		out.WriteString(before)
 		if out.Len() > MaxValueSize {
-			d.failValue(n, "with its variables filled in, this value is larger than the limit of %d MiB", MaxValueSize>>20)
-			return "", false
+			return "", fmt.Errorf("with its variables filled in, this value is larger than the limit of %d MiB", MaxValueSize>>20)
 		}
 		if !found {
-			break
+			return out.String(), nil
 		}
 		if strings.HasSuffix(before, "$") {
 			out.WriteByte('{')
@@ -38,20 +37,32 @@ func (d *decoder) expandVariables(n *yamlfile.Node, text string) (string, bool) 
 		name, rest, closed := strings.Cut(after, "}")
 		name = strings.TrimPrefix(name, "env:") // Editors write ${env:NAME}.
 		if !closed || !IsVariableName(name) {
-			d.failValue(n, "${ must start a ${NAME} of letters, digits and _, with no default; for the characters themselves, write $${")
-			return "", false
+			return "", errors.New("${ must start a ${NAME} of letters, digits and _, with no default; for the characters themselves, write $${")
 		}
+		out.WriteString(lookup(name))
+		text = rest
+	}
+}
+
+// expandVariables expands text, which is all or part of n's text, and records the secrets in it.
+func (d *decoder) expandVariables(n *yamlfile.Node, text string) (string, bool) {
+	allSet := true
+	expanded, err := ExpandVariables(text, func(name string) string {
 		value, set := d.lookupVariable(name)
 		if !set {
+			allSet = false
 			d.reportUnset(n, name)
 		} else if LooksSecret(name) {
 			d.secrets.add(value)
 		}
-		out.WriteString(value)
-		text, ok = rest, ok && set
+		return value
+	})
+	if err != nil {
+		d.failValue(n, "%v", err)
+		return "", false
 	}
-	d.secrets.addFromURL(out.String())
-	return out.String(), ok
+	d.secrets.addFromURL(expanded)
+	return expanded, allSet
 }
 
 func (d *decoder) reportUnset(n *yamlfile.Node, name string) {

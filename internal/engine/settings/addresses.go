@@ -72,9 +72,10 @@ func (ed *edit) checkAddresses(section, name string, form config.Form, values ma
 // keptVariable returns a ${NAME} that is in both values and holds a secret, or "". The page shows such a name as
 // part of a URL, so it stays there without anyone typing it.
 func (ed *edit) keptVariable(before, after client.SettingsValue) string {
-	for _, variable := range anyReference.FindAllString(joinTexts(before), -1) {
-		if strings.Contains(joinTexts(after), variable) && slices.Contains(ed.config.Secrets, strings.TrimSpace(ed.variables.expand(variable))) {
-			return variable
+	kept := referencedNames(joinTexts(after))
+	for _, name := range referencedNames(joinTexts(before)) {
+		if slices.Contains(kept, name) && slices.Contains(ed.config.Secrets, strings.TrimSpace(ed.variables.lookup(name))) {
+			return "${" + name + "}"
 		}
 	}
 	return ""

@@ -14,7 +14,6 @@ import (
 
 var (
 	reference      = regexp.MustCompile(`^\$\{(\w+)\}$`)
-	anyReference   = regexp.MustCompile(`\$\{(?:env:)?(\w+)\}`)
 	notInVariables = regexp.MustCompile(`[^A-Z0-9]+`)
 )
 
@@ -64,15 +63,30 @@ func (v variables) add(key, secret string) string {
 	return "${" + name + "}"
 }
 
-// expand replaces each ${NAME} with the value that it has after the edit.
+// lookup returns the value that a variable has after the edit.
+func (v variables) lookup(name string) string {
+	if value, isExported := os.LookupEnv(name); isExported {
+		return value
+	}
+	return cmp.Or(v.changed[name], v.saved[name])
+}
+
+// expand replaces each ${NAME} with its value. A text with a fault stays as it is, and the config's check reports it.
 func (v variables) expand(text string) string {
-	return anyReference.ReplaceAllStringFunc(text, func(found string) string {
-		name := anyReference.FindStringSubmatch(found)[1]
-		if value, isExported := os.LookupEnv(name); isExported {
-			return value
-		}
-		return cmp.Or(v.changed[name], v.saved[name])
+	expanded, err := config.ExpandVariables(text, v.lookup)
+	if err != nil {
+		return text
+	}
+	return expanded
+}
+
+// referencedNames returns the NAME of each ${NAME} in text.
+func referencedNames(text string) (names []string) {
+	_, _ = config.ExpandVariables(text, func(name string) string { // The config's check reports a fault.
+		names = append(names, name)
+		return ""
 	})
+	return names
 }
 
 func (v variables) isTaken(name string) bool {

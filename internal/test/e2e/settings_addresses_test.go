@@ -55,6 +55,7 @@ projects:
 		{"agents/hermes", settingsValues{"url": {Text: second}}, "agents.hermes.key"},
 		{"agents/peer", settingsValues{"endpoint": {Text: second}}, "agents.peer.headers.X-Team"},
 		{"agents/login", settingsValues{"url": {Text: withPassword(second)}}, "in the place of ${PASSWORD}"},
+		{"agents/login", settingsValues{"url": {Text: strings.Replace(withPassword(second), "${", "${env:", 1)}}, "in the place of ${PASSWORD}"},
 		{"agents/tool", settingsValues{"command": {Items: []string{"echo", second, "--api-key", "${MODEL_KEY}"}}}, "agents.tool.command"},
 		{"agents/coder", settingsValues{"env.API_BASE_URL": {Text: second}}, "agents.coder.env.API_KEY"},
 		{"agents/coder", settingsValues{"env.API_BASE_URL": {}}, "agents.coder.env.API_KEY"},
