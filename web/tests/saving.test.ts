@@ -121,3 +121,22 @@ test("a remark cannot be changed while it is sent, and a commit message keeps it
   await button("Push").click();
   assert.equal(await field("Commit message").inputValue(), "Count on");
 });
+
+test("a dialog that closes after its submit takes no more text meanwhile", async (t) => {
+  const { page } = await open(t);
+  const { button, field } = editorControls(page);
+  const submit = () => page.keyboard.press("Enter");
+  const refusesText = (label: string) => async () => {
+    await page.keyboard.type("-more");
+    assert.equal(await field(label).inputValue(), "first");
+  };
+  await page.goto("/flows");
+  await button("New flow").click();
+  await field("Name").fill("first");
+  await whileHeld(page, "PUT", "**/api/drafts/first", submit, refusesText("Name"));
+
+  await page.goto("/access");
+  await button("New token").click();
+  await field("Note").fill("first");
+  await whileHeld(page, "POST", "**/api/tokens", submit, refusesText("Note"));
+});

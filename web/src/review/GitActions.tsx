@@ -45,7 +45,7 @@ export function GitActions({ changes, run, isBusy, sent, send }: Props) {
       {changes.total && changes.has_forge && <Button icon="branch" variant="primary" {...button("pr", changes.count > 0)}>{t.pr}</Button>}
       {command === "undo" && <FormDialog danger title={t.undoTitle} submit={t.undo} onSubmit={() => send("/undo", state)} onClose={close}><p>{t.undoHint}</p></FormDialog>}
       {(command === "push" || command === "pr") && (
-        <FormDialog title={t[command]} submit={t.submits[command]} onSubmit={push} onClose={close}>
+        <FormDialog keepsEdits title={t[command]} submit={t.submits[command]} onSubmit={push} onClose={close}>
           <p className="verbatim">{t.hints[command](changes.branch ?? "")}</p>
           <TextField label={t.messages[command]} hint={t.optional} value={message} onChange={setMessage} />
         </FormDialog>

@@ -66,7 +66,7 @@ export function ScheduleForm({ schedule: loaded, onClose }: { schedule?: Schedul
   }
 
   return (
-    <FormDialog title={schedule ? t.editTitle(schedule.name) : t.add} submit={theirs ? t.overwrite : schedule ? t.save : t.submit} onSubmit={save} onCancel={cancel} onClose={onClose}>
+    <FormDialog keepsEdits title={schedule ? t.editTitle(schedule.name) : t.add} submit={theirs ? t.overwrite : schedule ? t.save : t.submit} onSubmit={save} onCancel={cancel} onClose={onClose}>
       {!schedule && <TextField required readOnly={isAdding} label={t.name} {...field("name")} />}
       <Tabs label={t.when} {...field("kind")} tabs={kinds.map((value) => ({ value, label: t.kinds[value] }))} />
       <div className="columns">

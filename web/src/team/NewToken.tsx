@@ -27,7 +27,7 @@ export function NewToken({ person, onCreated, onClose }: { person: string; onCre
   );
   return (
     <Dialog title={t.newToken} onClose={onClose} onSubmit={create.run} footer={footer}>
-      <TextField label={t.note} hint={t.noteHint} maxLength={200} {...field("note")} />
+      <TextField label={t.note} hint={t.noteHint} maxLength={200} readOnly={create.pending} {...field("note")} />
       {isOwner && <Select label={t.person} hint={t.personHint} options={[...new Set([me.name, form.person, ...people.map(({ name }) => name)])]} {...field("person")} />}
       <Select label={t.lifetime} options={optionsOf(t.lifetimes)} {...field("expires")} />
       <ErrorNotice error={create.error} />

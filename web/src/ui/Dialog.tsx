@@ -3,6 +3,7 @@ import { useAction } from "../api/useAction";
 import { classes } from "../lib/classes";
 import { useCommonStrings } from "../lib/strings";
 import { Button, IconButton } from "./Button";
+import { ReadOnlyFields } from "./Field";
 import { ErrorNotice } from "./States";
 
 interface Props {
@@ -50,13 +51,15 @@ export const keepOpen = Symbol("keepOpen");
 interface FormProps extends Props {
   submit: string;
   danger?: boolean;
+  /** The caller keeps what is typed during the submit. Otherwise that would be lost, so the fields are read-only meanwhile. */
+  keepsEdits?: boolean;
   onSubmit: () => Promise<unknown>;
   /** What the Cancel button does, if that is more than Escape does. */
   onCancel?: () => void;
 }
 
 /** A dialog with one submit action. It closes if the action succeeds, and shows the error if the action fails. */
-export function FormDialog({ submit, danger, onSubmit, onCancel, children, ...rest }: FormProps) {
+export function FormDialog({ submit, danger, keepsEdits, onSubmit, onCancel, children, ...rest }: FormProps) {
   const common = useCommonStrings();
   const action = useAction(() => onSubmit().then((result) => result === keepOpen || rest.onClose()), { inline: true });
   const footer = (
@@ -67,7 +70,7 @@ export function FormDialog({ submit, danger, onSubmit, onCancel, children, ...re
   );
   return (
     <Dialog {...rest} onSubmit={action.run} footer={footer}>
-      {children}
+      <ReadOnlyFields value={action.pending && !keepsEdits}>{children}</ReadOnlyFields>
       {action.error && <div ref={scrollIntoView}><ErrorNotice error={action.error} /></div>}
     </Dialog>
   );

@@ -1,4 +1,4 @@
-import { type ComponentProps, type KeyboardEvent, type ReactNode, useId, useState } from "react";
+import { type ComponentProps, createContext, type KeyboardEvent, type ReactNode, use, useId, useState } from "react";
 import { classes } from "../lib/classes";
 
 interface LabelProps {
@@ -35,18 +35,23 @@ function Field({ label, hideLabel, hint, error, children }: LabelProps & { child
   );
 }
 
+/** Makes the text fields inside it read-only. Unlike disabled fields, they keep the focus. */
+export const ReadOnlyFields = createContext(false);
+
 export function TextField({ label, hideLabel, hint, error, mono, className, onChange, ...rest }: InputProps<"input">) {
+  const readOnly = use(ReadOnlyFields);
   return (
     <Field {...{ label, hideLabel, hint, error }}>
-      {(ariaProps) => <input className={classes("input", mono && "mono", className)} autoComplete="off" spellCheck={!mono} onChange={(e) => onChange(e.target.value)} {...ariaProps} {...rest} />}
+      {(ariaProps) => <input className={classes("input", mono && "mono", className)} autoComplete="off" spellCheck={!mono} readOnly={readOnly} onChange={(e) => onChange(e.target.value)} {...ariaProps} {...rest} />}
     </Field>
   );
 }
 
 export function TextArea({ label, hideLabel, hint, error, mono, className, onChange, ...rest }: InputProps<"textarea">) {
+  const readOnly = use(ReadOnlyFields);
   return (
     <Field {...{ label, hideLabel, hint, error }}>
-      {(ariaProps) => <textarea className={classes("input", mono && "mono", className)} rows={3} spellCheck={!mono} onChange={(e) => onChange(e.target.value)} {...ariaProps} {...rest} />}
+      {(ariaProps) => <textarea className={classes("input", mono && "mono", className)} rows={3} spellCheck={!mono} readOnly={readOnly} onChange={(e) => onChange(e.target.value)} {...ariaProps} {...rest} />}
     </Field>
   );
 }
