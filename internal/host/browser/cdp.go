@@ -26,7 +26,12 @@ type cdpConn struct {
 
 	mu      sync.Mutex
 	lastID  int
-	pending map[int]chan message
+	pending map[int]pendingCall
+}
+
+type pendingCall struct {
+	session string
+	reply   chan message
 }
 
 // A message is a response if it has an ID, and otherwise an event.
@@ -49,7 +54,7 @@ func (e *protocolError) Error() string { return e.Message }
 var errCrashed = errors.New("the browser crashed; it starts afresh at the next call")
 
 func newCDPConn() *cdpConn {
-	conn := &cdpConn{writeQueue: make(chan []byte, 256), pending: map[int]chan message{}}
+	conn := &cdpConn{writeQueue: make(chan []byte, 256), pending: map[int]pendingCall{}}
 	conn.ctx, conn.cancel = context.WithCancelCause(context.Background())
 	return conn
 }
@@ -82,11 +87,23 @@ func (conn *cdpConn) run(to io.Writer, from io.Reader, handle func(message)) {
 			continue
 		}
 		conn.mu.Lock()
-		if reply, ok := conn.pending[m.ID]; ok {
+		if call, ok := conn.pending[m.ID]; ok {
 			delete(conn.pending, m.ID)
-			reply <- m
+			call.reply <- m
 		}
 		conn.mu.Unlock()
+	}
+}
+
+// failCalls ends the pending calls of a closed tab's session, because Chromium may never respond to them.
+func (conn *cdpConn) failCalls(session string) {
+	conn.mu.Lock()
+	defer conn.mu.Unlock()
+	for id, call := range conn.pending {
+		if call.session == session {
+			delete(conn.pending, id)
+			call.reply <- message{Error: &protocolError{"the tab has closed"}}
+		}
 	}
 }
 
@@ -142,7 +159,7 @@ func (conn *cdpConn) enqueue(ctx context.Context, session string, c command, rep
 	conn.lastID++
 	id = conn.lastID
 	if reply != nil {
-		conn.pending[id] = reply
+		conn.pending[id] = pendingCall{session, reply}
 	}
 	conn.mu.Unlock()
 	data, _ := json.Marshal(struct { // Commands always encode.

@@ -113,7 +113,7 @@ func (c *chromium) callEach(ctx context.Context, session string, commands ...com
 	return nil
 }
 
-// logCleanUp waits until the connection ends, by a crash or by stop. It then ends the processes and the proxy,
+// cleanUp waits until the connection ends, by a crash or by stop. It then ends the processes and the proxy,
 // and frees the slot.
 func (c *chromium) cleanUp() {
 	defer close(c.done)
@@ -136,7 +136,7 @@ func (c *chromium) cleanUp() {
 	}
 }
 
-// stop ends Chromium and waits for logCleanUp. The cause is ignored if Chromium has already ended.
+// stop ends Chromium and waits for cleanUp. The cause is ignored if Chromium has already ended.
 func (c *chromium) stop(cause error) {
 	c.cancel(cause)
 	<-c.done

@@ -2,6 +2,7 @@ package browser
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"html"
 	"image/png"
@@ -137,4 +138,24 @@ func TestSession(t *testing.T) {
 			t.Errorf("Chromium went somewhere of its own accord: %s", line)
 		}
 	}
+}
+
+// A click that closes its tab is such a call, but only now and then.
+func TestACallEndsWithItsTab(t *testing.T) {
+	f := newChromiumFixture(t)
+	if f == nil {
+		return
+	}
+	s, ctx := f.Session(f.note), t.Context()
+	f.must(s.Open(ctx, f.page("/first", `First <a href="`+f.page("/second", "Second")+`" target="_blank">Next</a>`)))
+	contains(t, f.must(s.Click(ctx, "a")), "Second")
+	err := s.withChromium(ctx, callInteracts, func(ctx context.Context, c *chromium) error {
+		second, err := c.currentTab()
+		check(t, err)
+		return c.call(ctx, second.session, evaluate{Expression: "window.close(); window.never = new Promise(() => {})", Await: true}, nil)
+	})
+	if !isProtocolError(err) {
+		t.Fatalf("the call gave %v", err)
+	}
+	contains(t, f.must(s.Read(ctx)), "First")
 }

@@ -53,6 +53,7 @@ func (c *chromium) handleEvent(m message) {
 		c.addTab(e)
 	case "Target.detachedFromTarget":
 		c.tabs = slices.DeleteFunc(c.tabs, func(t *tab) bool { return t.session == e.Session })
+		c.failCalls(e.Session)
 		c.notifyChange()
 	case "Browser.downloadWillBegin":
 		if e.URL != c.download {
