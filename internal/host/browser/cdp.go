@@ -29,6 +29,7 @@ type cdpConn struct {
 	pending map[int]pendingCall
 }
 
+// A pendingCall is a command that waits for its response.
 type pendingCall struct {
 	session string
 	reply   chan message
@@ -95,7 +96,7 @@ func (conn *cdpConn) run(to io.Writer, from io.Reader, handle func(message)) {
 	}
 }
 
-// failCalls ends the pending calls of a closed tab's session, because Chromium may never respond to them.
+// failCalls gives an error to each pending call of a session. Chromium may never respond after a tab has closed.
 func (conn *cdpConn) failCalls(session string) {
 	conn.mu.Lock()
 	defer conn.mu.Unlock()

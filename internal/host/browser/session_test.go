@@ -140,7 +140,8 @@ func TestSession(t *testing.T) {
 	}
 }
 
-// A click that closes its tab is such a call, but only now and then.
+// Chromium sometimes does not respond to a click that closes its tab. A promise that never resolves has the
+// same effect every time.
 func TestACallEndsWithItsTab(t *testing.T) {
 	f := newChromiumFixture(t)
 	if f == nil {
