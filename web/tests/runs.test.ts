@@ -147,11 +147,11 @@ test("a flow's form takes a file, and its run offers the file that it kept", asy
   await page.getByRole("link", { name: "order" }).click();
   await page.getByLabel("Files").setInputFiles({ name: "names.txt", mimeType: "text/plain", buffer: Buffer.from("b\na\n") });
   await page.getByRole("button", { name: "Run", exact: true }).click();
-  await page.getByRole("button", { name: "sorted.txt" }).waitFor();
+  await page.getByRole("button", { name: "sorted.txt", exact: true }).waitFor();
   await checkAccessibility(page);
   await page.goto(String(await page.getByRole("link", { name: "Open the run" }).getAttribute("href")));
   await showsStatus(page, "Succeeded");
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "sorted.txt" }).click()]);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("button", { name: "sorted.txt", exact: true }).click()]);
   assert.equal(download.suggestedFilename(), "sorted.txt");
   assert.equal(await readFile(await download.path(), "utf8"), "a\nb\n");
 });
