@@ -7,5 +7,5 @@ func spawn(command Command, files []*os.File, _ string) (process, error) {
 	if err != nil {
 		return process{}, err
 	}
-	return process{pid, &tree{group: pid}, reap(pid, untranslated), []*os.File{os.NewFile(fdListener, "listener")}}, nil
+	return process{pid, &tree{group: pid}, notifyExit(reap(pid)), []*os.File{os.NewFile(fdListener, "listener")}}, nil
 }

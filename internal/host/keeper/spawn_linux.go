@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -20,7 +21,7 @@ func spawn(command Command, files []*os.File, temp string) (p process, err error
 		if p.pid, err = startPlain(command, files); err != nil {
 			return p, err
 		}
-		p.tree, p.exited = childTree(p.pid, temp), reap(p.pid, untranslated)
+		p.tree, p.exited = childTree(p.pid, temp), notifyExit(reap(p.pid))
 		return p, nil
 	}
 	plan := *command.Sandbox
@@ -30,7 +31,9 @@ func spawn(command Command, files []*os.File, temp string) (p process, err error
 	if err != nil {
 		return p, err
 	}
-	return process{confined.Pid, childTree(confined.Pid, temp), reap(confined.Pid, confined.ProgramStatus), confined.Listeners}, nil
+	waitForHelper := reap(confined.Pid)
+	exited := notifyExit(func() syscall.WaitStatus { return confined.WaitForProgram(waitForHelper) })
+	return process{confined.Pid, childTree(confined.Pid, temp), exited, confined.Listeners}, nil
 }
 
 // scheduleAsBatch stops the keeper from interrupting another process each time it wakes. On a free core it still

@@ -21,26 +21,30 @@ func startPlain(command Command, files []*os.File) (pid int, err error) {
 	return pid, nil
 }
 
-// reap collects every child of the keeper that exits, and reports the exit of pid. translate converts its
-// status to that of the program.
-func reap(pid int, translate func(syscall.WaitStatus) syscall.WaitStatus) <-chan Exit {
-	exited, changed := make(chan Exit, 1), make(chan os.Signal, 1)
+// reap collects every child of the keeper that exits. It returns a function that waits for the status of pid.
+func reap(pid int) (wait func() syscall.WaitStatus) {
+	exited, changed := make(chan syscall.WaitStatus, 1), make(chan os.Signal, 1)
 	signal.Notify(changed, syscall.SIGCHLD)
 	go func() {
 		for {
 			var status syscall.WaitStatus
 			if ended, _ := syscall.Wait4(-1, &status, syscall.WNOHANG, nil); ended == pid {
-				exited <- exitOf(translate(status))
+				exited <- status
 				pid = -2 // the id may be used again
 			} else if ended <= 0 {
 				<-changed
 			}
 		}
 	}()
-	return exited
+	return func() syscall.WaitStatus { return <-exited }
 }
 
-func untranslated(status syscall.WaitStatus) syscall.WaitStatus { return status }
+// notifyExit calls wait in the background, and sends its result.
+func notifyExit(wait func() syscall.WaitStatus) <-chan Exit {
+	exited := make(chan Exit, 1)
+	go func() { exited <- exitOf(wait()) }()
+	return exited
+}
 
 func exitOf(status syscall.WaitStatus) Exit {
 	if status.Signaled() {

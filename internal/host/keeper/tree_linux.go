@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"errand/internal/host/sandbox/helper"
 )
 
 // A tree is a process and its descendants, as found in /proc. A process belongs to the tree if its TMPDIR is
@@ -43,7 +43,7 @@ func newTree(temp string) *tree {
 }
 
 func (t *tree) alive() bool {
-	if t.leader != 0 && !hasChildren() {
+	if t.leader != 0 && !helper.HasChildren() {
 		return false
 	}
 	self, _ := readStat(os.Getpid())
@@ -72,11 +72,6 @@ func (t *tree) alive() bool {
 		}
 	}
 	return len(t.members) > 0
-}
-
-// hasChildren reports whether this process has any child. It reaps none.
-func hasChildren() bool {
-	return unix.Waitid(unix.P_ALL, 0, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != unix.ECHILD
 }
 
 // lowestPid returns the lowest id that a member can have, so that a short command does not search older

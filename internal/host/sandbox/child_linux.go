@@ -61,11 +61,13 @@ func trial(s support) error {
 	if err != nil {
 		return errors.Unwrap(err)
 	}
-	var status syscall.WaitStatus
-	for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
-		_, err = syscall.Wait4(process.Pid, &status, 0, nil)
-	}
-	if status = process.ProgramStatus(status); err == nil && status != 0 {
+	status := process.WaitForProgram(func() (status syscall.WaitStatus) {
+		for err = syscall.EINTR; errors.Is(err, syscall.EINTR); {
+			_, err = syscall.Wait4(process.Pid, &status, 0, nil)
+		}
+		return status
+	})
+	if err == nil && status != 0 {
 		return fmt.Errorf("its trial ended with the wait status %d", status)
 	}
 	return err

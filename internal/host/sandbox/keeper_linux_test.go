@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"errand/internal/host/keeper"
+	"errand/internal/host/proc"
 )
 
 // TestChildCannotReachItsKeeper also runs each probe with the sandbox off, to show that the probe can succeed.
@@ -72,4 +73,36 @@ func TestChildInheritsNoDescriptorOfItsKeeper(t *testing.T) {
 		f.config.Sandbox.Network = []string{"example.com"}
 		check(t, f)
 	})
+}
+
+// Many agents are started by a launcher, which ends at once. The agent itself must still get time to remove its locks.
+func TestWhatALauncherStartedCanCleanUp(t *testing.T) {
+	const agent = `sh -c 'trap "sleep 0.1; rm lock; exit" TERM; : >lock; echo ready; while :; do sleep 0.05; done' &`
+	for _, m := range modes {
+		for _, c := range []struct {
+			name, launcher, status string
+			end                    func(*proc.Process) proc.Exit
+		}{
+			{"stopped", "wait", "signal: terminated", (*proc.Process).Stop},
+			{"exits", "read line || exit 3", "exit status 3", func(p *proc.Process) proc.Exit { _ = p.Stdin().Close(); return p.Wait() }},
+		} {
+			t.Run(m.String()+"/"+c.name, func(t *testing.T) {
+				f := newFixture(t, m)
+				process, err := f.start(f.policy(), agent+c.launcher)
+				must(t, err)
+				_, err = fmt.Fscanln(process.Stdout(), new(string))
+				must(t, err)
+				exit := c.end(process)
+				if _, err := os.Stat(f.dir + "/lock"); err == nil || exit.Status != c.status {
+					t.Errorf("it ended with %q; the lock is left: %v", exit.Status, err == nil)
+				}
+			})
+		}
+	}
+}
+
+func TestWhatIgnoresItsEndIsKilled(t *testing.T) {
+	f := newFixture(t, namespaces)
+	f.mustRun(f.policy(), `trap "" TERM; exec 9>held; flock 9; env -i setsid sleep 60 &`)
+	f.mustRun(f.policy(), "flock -n held true")
 }

@@ -46,8 +46,7 @@ func run(socket *os.File) error {
 	return fmt.Errorf("run %s: %w", plan.Program, syscall.Exec(plan.Program, plan.Args, plan.Env))
 }
 
-// runAsInit builds the namespaces, starts the program, and stays as process 1 until the program ends.
-// When process 1 exits, the kernel kills all other processes in the namespace.
+// runAsInit builds the namespaces, starts the program, and stays as process 1.
 func runAsInit(plan Plan, socket *os.File) error {
 	if err := mapUser(plan); err != nil {
 		return fmt.Errorf("map the user: %w", err)
@@ -82,16 +81,34 @@ func runAsInit(plan Plan, socket *os.File) error {
 	for _, fd := range listeners {
 		_ = syscall.Close(fd)
 	}
+	reapAll(pid, socket)
+	return nil
+}
+
+// reapAll reports the program's end, and returns when all other processes have ended too. The kernel kills them
+// when process 1 exits. But the program may be only a launcher, and what it has started needs time to clean up.
+func reapAll(program int, socket *os.File) {
 	for {
 		var status syscall.WaitStatus
 		switch ended, err := syscall.Wait4(-1, &status, 0, nil); {
-		case ended == pid:
-			_, _ = socket.WriteString(strconv.Itoa(int(status))) // the keeper may be gone
-			return nil
+		case ended == program:
+			program = 0 // the id may be used again
+			report := strconv.Itoa(int(status))
+			if HasChildren() {
+				report += stays
+			}
+			if _, err := socket.WriteString(report); err != nil || socket.Close() != nil {
+				return // no keeper is there to end the others
+			}
 		case err != nil && !errors.Is(err, syscall.EINTR):
-			return err
+			return
 		}
 	}
+}
+
+// HasChildren reports whether this process has any child. It reaps none.
+func HasChildren() bool {
+	return unix.Waitid(unix.P_ALL, 0, nil, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != unix.ECHILD
 }
 
 func mapUser(plan Plan) error {

@@ -1,13 +1,16 @@
 package helper
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,12 +19,16 @@ import (
 // a socket to the keeper.
 const name = "errand-sandbox"
 
-// ready is the helper's first byte on the socket if the program has started. Any other text is an
-// error message. With namespaces, the program's wait status follows later, as a decimal number.
-const ready = '\x00'
+const (
+	// ready is the helper's first byte on the socket if the program has started. Any other text is an
+	// error message. With namespaces, the program's wait status follows later, as a decimal number.
+	ready = '\x00'
+	// stays follows the status if the helper goes on, because the program has left other processes.
+	stays = "+"
+)
 
-// startTimeout is how long the helper may take to set up a sandbox, in seconds.
-const startTimeout = 60
+// startTimeout is how long the helper may take to set up a sandbox.
+const startTimeout = time.Minute
 
 // A Process is a helper that has started its program.
 type Process struct {
@@ -31,8 +38,7 @@ type Process struct {
 
 	socket *os.File
 	// status holds the start of the program's wait status, if that arrived together with ready.
-	status     []byte
-	namespaces bool
+	status []byte
 }
 
 // Start starts a helper in a session of its own, and waits until the plan's program runs with the given
@@ -42,7 +48,8 @@ func Start(plan Plan, files []*os.File, temp string) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{socket: os.NewFile(uintptr(fds[0]), "sandbox"), namespaces: plan.Namespaces}
+	_ = unix.SetNonblock(fds[0], true) // then a read needs no thread of its own
+	p := &Process{socket: os.NewFile(uintptr(fds[0]), "sandbox")}
 	// The program's variables could steer the helper before it is confined. Its tree is found by TMPDIR.
 	attr := &syscall.ProcAttr{Dir: "/", Env: []string{"TMPDIR=" + temp, "GOMAXPROCS=1"}, Sys: processAttr(plan)}
 	for _, file := range files {
@@ -82,18 +89,22 @@ func processAttr(plan Plan) *syscall.SysProcAttr {
 
 // handshake sends the plan, and reads the helper's answer.
 func (p *Process) handshake(plan Plan) error {
-	fd := int(p.socket.Fd())
+	raw, err := p.socket.SyscallConn()
+	if err = errors.Join(err, p.socket.SetDeadline(time.Now().Add(startTimeout))); err != nil {
+		return err
+	}
 	// No newline follows the plan. The helper might not read it, and closing a socket with unread data resets it.
 	encoded, _ := json.Marshal(plan.Convert(Escape)) // a Plan always encodes
-	_, err := p.socket.Write(encoded)
-	if err = errors.Join(err, unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &unix.Timeval{Sec: startTimeout})); err != nil {
+	if _, err := p.socket.Write(encoded); err != nil {
 		return err
 	}
 	var n, controlSize int
 	reply, control := make([]byte, 4096), make([]byte, unix.CmsgSpace(4*len(plan.Ports)))
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		n, controlSize, _, _, err = unix.Recvmsg(fd, reply, control, unix.MSG_CMSG_CLOEXEC)
-	}
+	timedOut := raw.Read(func(fd uintptr) bool {
+		n, controlSize, _, _, err = unix.Recvmsg(int(fd), reply, control, unix.MSG_CMSG_CLOEXEC)
+		return err != unix.EAGAIN
+	})
+	err = cmp.Or(timedOut, err, p.socket.SetDeadline(time.Time{}))
 	switch {
 	case err != nil || n == 0: // at the end of the stream, the helper has become the program
 		return err
@@ -112,16 +123,16 @@ func (p *Process) handshake(plan Plan) error {
 	return err
 }
 
-// ProgramStatus returns how the program ended, given how the helper ended. Call it once.
-func (p *Process) ProgramStatus(own syscall.WaitStatus) syscall.WaitStatus {
+// WaitForProgram returns how the program ended. waitForHelper returns how the helper did. Call it once.
+func (p *Process) WaitForProgram(waitForHelper func() syscall.WaitStatus) (status syscall.WaitStatus) {
 	defer p.socket.Close()
-	if !p.namespaces {
-		return own
+	rest, _ := io.ReadAll(p.socket) // after an error, the helper's own status counts
+	report, helperStays := strings.CutSuffix(string(p.status)+string(rest), stays)
+	if !helperStays {
+		status = waitForHelper()
 	}
-	rest, _ := io.ReadAll(p.socket) // the helper has exited
-	status, err := strconv.Atoi(string(append(p.status, rest...)))
-	if err != nil {
-		return own
+	if reported, err := strconv.Atoi(report); err == nil {
+		return syscall.WaitStatus(reported)
 	}
-	return syscall.WaitStatus(status)
+	return status
 }
