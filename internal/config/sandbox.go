@@ -125,6 +125,8 @@ type PresetState struct {
 	Logins []string
 	// Copies are files that mix settings with changing state. The agent gets a private copy.
 	Copies []string
+	// Locks are files or empty folders that the agent may leave behind when it ends, and that then keep it from starting.
+	Locks []string
 	// Folders holds the variables that move one of these folders, such as XDG_CONFIG_HOME for .config.
 	Folders map[string]string
 	// FileVariables name further files that the agent reads.

@@ -114,6 +114,8 @@ command: [qwen, --acp, --approval-mode, default] # Without the flag its mode is 
 			// Qwen Code rewrites its settings when it starts.
 			Logins: []string{".qwen/oauth_creds.json"}, Copies: under(".qwen", "settings.json", "trustedFolders.json"),
 			ProjectSettings: []string{".qwen/settings.json"},
+			// It takes this lock to open a session, and waits a minute before it removes one that was left.
+			Locks: []string{".qwen/extension-store/lock.lock"},
 		},
 	}, {
 		name: "hermes", title: "Hermes",

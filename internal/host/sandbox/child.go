@@ -56,6 +56,7 @@ func (p *Policy) Wrap(cmd *keeper.Command, temp string) (_ *Child, err error) {
 	if err := p.prepareHome(view); err != nil {
 		return nil, fmt.Errorf("prepare its private home: %w", err)
 	}
+	p.manager.removeStaleLocks(view.home)
 	child.state = childState{Dir: view.dir, Home: view.home, Logins: view.logins}
 	child.state.Reserved = slices.DeleteFunc(slices.Clone(view.rules), func(rule helper.Rule) bool { return !rule.Reserved })
 	if view.dir != "" {
@@ -89,6 +90,7 @@ func (p *Policy) Wrap(cmd *keeper.Command, temp string) (_ *Child, err error) {
 
 // watch guards the child's folder, and prepares what Close must do.
 func (c *Child) watch() error {
+	c.onClose(c.manager.useHome(c.state.Home))
 	c.onClose(func() { saveLogins(c.state.Home, c.state.Logins) })
 	if c.state.Guard != nil {
 		unguard, err := c.manager.guards.add(c.state.Dir, c.state.Guard, c.manager.log)

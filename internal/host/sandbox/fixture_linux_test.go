@@ -127,7 +127,7 @@ func newFixture(t testing.TB, m mode) *fixture {
 	}
 
 	state := config.PresetState{Settings: []string{".dummy/settings.json"}, Logins: []string{".dummy/login.json"}, ProjectSettings: []string{".dummy/project.json"}}
-	presets := map[string]config.Preset{"dummy": {State: state}, "nested": {State: config.PresetState{HasOwnSandbox: true}}}
+	presets := map[string]config.Preset{"dummy": {State: state}, "nested": {State: config.PresetState{HasOwnSandbox: true, Locks: []string{".nested/lock"}}}}
 	f.manager = sandbox.New(f.config.Data, presets, slog.New(slog.DiscardHandler))
 	if m != off {
 		if err := f.manager.Force(m.tier, m.abi); err != nil {

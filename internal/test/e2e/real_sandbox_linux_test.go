@@ -151,3 +151,24 @@ func toolResults(model *realagent.Model) string {
 	}
 	return results.String()
 }
+
+func TestRealQwenStartsAfterItHasLeftItsLock(t *testing.T) {
+	t.Parallel()
+	outside.NodeModules(t)
+	if !outside.Isolate(t) {
+		return
+	}
+	model := realagent.Aimock(t, realagent.Fixture{Answer: "Noted."})
+	f := newFixture(t, botConfig(realEntry(t, realagent.Qwen, model.URL, "dir: agent")))
+	srv := f.serve()
+	srv.awaitReply(srv.startTurn("a", "Hello."))
+	srv.terminate()
+
+	guarded, _ := filepath.Glob(filepath.Join(f.dir, "../data/sandboxes/*/agent-bot/.qwen/extension-store/lock"))
+	if len(guarded) != 1 {
+		t.Fatalf("the files that Qwen locks are %v", guarded)
+	}
+	check(t, os.MkdirAll(guarded[0]+".lock", 0o700))
+	srv = f.serve()
+	wantEqual(t, "the answer", srv.awaitReply(srv.startTurn("a", "Hello again.")), "Noted.")
+}
