@@ -102,7 +102,7 @@ func (p *Process) handshake(plan Plan) error {
 	reply, control := make([]byte, 4096), make([]byte, unix.CmsgSpace(4*len(plan.Ports)))
 	timedOut := raw.Read(func(fd uintptr) bool {
 		n, controlSize, _, _, err = unix.Recvmsg(int(fd), reply, control, unix.MSG_CMSG_CLOEXEC)
-		return err != unix.EAGAIN
+		return !errors.Is(err, unix.EAGAIN)
 	})
 	err = cmp.Or(timedOut, err, p.socket.SetDeadline(time.Time{}))
 	switch {
