@@ -22,6 +22,8 @@ type jobNote struct {
 	Answered  string `json:"answered,omitempty"`
 	Allowed   bool   `json:"allowed,omitempty"`
 	Cancelled bool   `json:"cancelled,omitempty"`
+	// AnswerEnd, if set, is how many pieces of text belong to the answer of the cancelled turn.
+	AnswerEnd *int `json:"answer_end,omitempty"`
 }
 
 // A promptNote is what the next Errand needs to follow a turn.
@@ -70,7 +72,7 @@ func (a *Agent) attach(ctx context.Context, request agent.Turn, host agent.Host)
 	s.startMode, s.modeRequired = cmp.Or(k.Mode, s.peer.requiredMode(request)), s.peer.requiredMode(request) != ""
 	s.peer.addSession(s.id, s)
 	return s.runTurn(ctx, request, host, func(t *turn) error {
-		t.earlierAnswers = k.answers
+		t.earlierAnswers, t.answerEnd = k.answers, k.answerEnd
 		s.prompted.Store(t)
 		return k.resume(t)
 	})

@@ -2,6 +2,7 @@ package acp_test
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,11 +38,11 @@ func TestCancelAnswersOpenPermission(t *testing.T) {
 		close(asked)
 		<-ctx.Done()
 		return true // too late
-	}}, "@@ask edit @@say never")
+	}}, "@@say First. @@ask edit @@say never")
 	<-asked
 	f.stop(t)
-	if f.Text() != "cancelled" {
-		t.Errorf("the agent heard %q", f.Text())
+	if f.Text() != "First." || !slices.Contains(f.Events(), agent.Event(agent.Thought("cancelled"))) {
+		t.Errorf("the events are %v", f.Events())
 	}
 }
 

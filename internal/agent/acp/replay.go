@@ -29,6 +29,7 @@ type keptTurn struct {
 	// answers holds, by request id, whether a permission was given.
 	answers   map[string]bool
 	cancelled bool
+	answerEnd *int
 
 	// These are guarded by replay.mu.
 	attached bool
@@ -46,8 +47,9 @@ func (r *replay) add(job proc.Job) *keptTurn {
 			k.promptNote = *note.Prompt
 		case note.Answered != "":
 			k.answers[note.Answered] = note.Allowed
+		case note.Cancelled:
+			k.cancelled, k.answerEnd = true, note.AnswerEnd
 		}
-		k.cancelled = k.cancelled || note.Cancelled
 	}
 	if k.SessionID == "" || job.Lost {
 		r.peer.broken.Store(true) // it may still be working on that turn

@@ -50,6 +50,8 @@ type turn struct {
 	lastDenied   string // the title of the last denied request
 	planDenied   bool   // that request was to start on a plan
 	messageID    string // of the last text
+	texts        int    // counts the pieces of text
+	answerEnd    *int   // if set, only this many pieces belong to the answer
 	codexFailure codexFailure
 	usage        turnUsage
 }
@@ -234,7 +236,8 @@ func (t *turn) authErrorKind() error {
 func (t *turn) cancel(ctx context.Context) {
 	p := t.session.peer
 	t.cancelled.Store(true)
-	_ = p.conn.sendForJob(cancelMessage(t.session.id), t.job, &jobNote{Cancelled: true}) // as for conn.respond, an error is ignored
+	note := &jobNote{Cancelled: true, AnswerEnd: t.endAnswerIfAsking()}
+	_ = p.conn.sendForJob(cancelMessage(t.session.id), t.job, note) // as for conn.respond, an error is ignored
 	t.cancelPermits()
 	select {
 	case r := <-t.responses:
@@ -244,6 +247,17 @@ func (t *turn) cancel(ctx context.Context) {
 		p.broken.Store(true)
 		t.observe(agent.Note("The agent ignored the cancel, so its process ends as soon as no other turn is using it."))
 	}
+}
+
+// endAnswerIfAsking ends the answer if the agent waits for the host, and returns where. The agent may take a
+// cancelled request for a plain denial, and reply to that before it stops. Such text counts as a thought.
+func (t *turn) endAnswerIfAsking() *int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.openPermits > 0 {
+		t.answerEnd = new(t.texts)
+	}
+	return t.answerEnd
 }
 
 func cancelMessage(sessionID string) outgoingMessage {
@@ -284,6 +298,11 @@ func (t *turn) observe(event agent.Event) {
 func (t *turn) emit(event agent.Event) {
 	text, isText := event.(agent.Text)
 	t.hasOutput = true
+	if isText {
+		if t.texts++; t.answerEnd != nil && t.texts > *t.answerEnd {
+			event = agent.Thought(text)
+		}
+	}
 	if mode, ok := strings.CutPrefix(string(text), geminiModePrefix); ok && t.session.peer.product() == gemini {
 		t.modeChanged(mode)
 	} else if !isText || !t.codexFailure.capture(string(text)) {

@@ -69,8 +69,9 @@ func TestFormAndReasonGoOnDuringARestart(t *testing.T) {
 		end(srv)
 		turn.Pass()
 		srv = f.serve()
-		wantEqual(t, "the answer to the reason", srv.awaitReply(id), "cancelled\n\nHeard.")
-		wantEqual(t, "the text in the trace", srv.traceText(id, trace.Text), "cancelled\n\nHeard.")
+		wantEqual(t, "the answer to the reason", srv.awaitReply(id), "Heard.")
+		wantEqual(t, "the text in the trace", srv.traceText(id, trace.Text), "Heard.")
+		wantEqual(t, "what the agent said after its stop", srv.traceText(id, trace.Thought), "cancelled")
 		srv.wantAttached(id)
 	})
 }
