@@ -113,6 +113,12 @@ func (j *job) commit() error {
 	return nil
 }
 
+// awaitCommit returns when a commit that has begun has also acted on its change.
+func (j *job) awaitCommit() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+}
+
 func (j *job) commitFailed(err error) error {
 	if errors.Is(err, store.ErrStale) {
 		j.close()

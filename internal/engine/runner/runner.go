@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -129,10 +131,20 @@ func inParallel(n int, do func(i int)) {
 	_ = group.Wait()
 }
 
+func (r *Runner) allJobs() []*job {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.jobs))
+}
+
 // HandOver stops starting new tasks, and leaves the running tasks that can outlive Errand with their keepers.
 // Call Shutdown next.
 func (r *Runner) HandOver() {
 	r.drain()
+	// A caller can see that a run has ended before its commit has released the keeper. That process must not be left running.
+	for _, j := range r.allJobs() {
+		j.awaitCommit()
+	}
 	r.handingOver.Store(true)
 	r.deps.Procs.Detach() // first, so that no cancellation reaches a process
 	r.cancelKept(errHandover)

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -43,9 +42,7 @@ func (s *settings) next(agents map[string]Agent, env run.Env) *settings {
 
 // WakeAll makes every run check again whether its agent is there, and whether its person is still allowed. It does not wait.
 func (r *Runner) WakeAll() {
-	r.mu.Lock()
-	jobs := slices.Collect(maps.Values(r.jobs))
-	r.mu.Unlock()
+	jobs := r.allJobs()
 	go inParallel(len(jobs), func(i int) { jobs[i].wake() })
 }
 
