@@ -21,14 +21,14 @@ func TestUnconfirmedSend(t *testing.T) {
 		"a stream id":    {fakeWeCom, "", 1, "accepted"},
 		"a message id":   {fakeTelegram, "", 1, "accepted"},
 		"a forgotten id": {fakeWeComRejectingOldRequests, "", 2, "unknown"},
-		"no id":          {fakeTelegram, `placeholder: ""`, 2, "unknown"},
+		"no id":          {fakeTelegram, `placeholder: "", stream: false`, 2, "unknown"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			chat := c.start(t)
 			var withheld atomic.Int32
 			chat.Intercept(func(call channeltest.Call) (verdict channeltest.Fault) {
-				verdict.NoResponse = !call.Open && strings.Contains(call.Text, "parcel")
+				verdict.NoResponse = !call.Open && strings.Contains(call.Text, "parcel") && call.Text != "parcel …" // A quick answer opens its bubble with its first words.
 				if verdict.NoResponse {
 					withheld.Add(1)
 				}
