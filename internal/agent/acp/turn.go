@@ -249,8 +249,8 @@ func (t *turn) cancel(ctx context.Context) {
 	}
 }
 
-// endAnswerIfAsking ends the answer if the agent waits for the host, and returns where. The agent may take a
-// cancelled request for a plain denial, and reply to that before it stops. Such text counts as a thought.
+// endAnswerIfAsking sets answerEnd if the agent has an open request, and returns answerEnd. The agent may treat
+// the cancelled request as a denial, and reply to it before it stops. emit reports that reply as a thought.
 func (t *turn) endAnswerIfAsking() *int {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -299,9 +299,10 @@ func (t *turn) emit(event agent.Event) {
 	text, isText := event.(agent.Text)
 	t.hasOutput = true
 	if isText {
-		if t.texts++; t.answerEnd != nil && t.texts > *t.answerEnd {
-			event = agent.Thought(text)
-		}
+		t.texts++
+	}
+	if isText && t.answerEnd != nil && t.texts > *t.answerEnd {
+		event = agent.Thought(text)
 	}
 	if mode, ok := strings.CutPrefix(string(text), geminiModePrefix); ok && t.session.peer.product() == gemini {
 		t.modeChanged(mode)

@@ -113,7 +113,7 @@ func (j *job) commit() error {
 	return nil
 }
 
-// awaitCommit returns when a commit that has begun has also acted on its change.
+// awaitCommit waits until a running commit has returned.
 func (j *job) awaitCommit() {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -56,7 +56,6 @@ func (p *Policy) Wrap(cmd *keeper.Command, temp string) (_ *Child, err error) {
 	if err := p.prepareHome(view); err != nil {
 		return nil, fmt.Errorf("prepare its private home: %w", err)
 	}
-	p.manager.removeStaleLocks(view.home)
 	child.state = childState{Dir: view.dir, Home: view.home, Logins: view.logins}
 	child.state.Reserved = slices.DeleteFunc(slices.Clone(view.rules), func(rule helper.Rule) bool { return !rule.Reserved })
 	if view.dir != "" {

@@ -58,6 +58,7 @@ func (p *Policy) prepareHome(v *view) error {
 		return err
 	}
 	defer root.Close()
+	p.manager.removeStaleLocks(root)
 
 	for name, target := range v.homeLinks {
 		// A path inside another link is reached through that link.

@@ -101,7 +101,7 @@ func TestWhatALauncherStartedCanCleanUp(t *testing.T) {
 	}
 }
 
-func TestWhatIgnoresItsEndIsKilled(t *testing.T) {
+func TestALeftoverThatIgnoresSIGTERMIsKilled(t *testing.T) {
 	f := newFixture(t, namespaces)
 	f.mustRun(f.policy(), `trap "" TERM; exec 9>held; flock 9; env -i setsid sleep 60 &`)
 	f.mustRun(f.policy(), "flock -n held true")

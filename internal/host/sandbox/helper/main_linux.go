@@ -85,8 +85,8 @@ func runAsInit(plan Plan, socket *os.File) error {
 	return nil
 }
 
-// reapAll reports the program's end, and returns when all other processes have ended too. The kernel kills them
-// when process 1 exits. But the program may be only a launcher, and what it has started needs time to clean up.
+// reapAll sends the program's status to the keeper, and waits for all other processes too. The program may be a
+// launcher whose children need time to clean up. If process 1 exited earlier, the kernel would kill them at once.
 func reapAll(program int, socket *os.File) {
 	for {
 		var status syscall.WaitStatus

@@ -123,7 +123,8 @@ func (p *Process) handshake(plan Plan) error {
 	return err
 }
 
-// WaitForProgram returns how the program ended. waitForHelper returns how the helper did. Call it once.
+// WaitForProgram waits for the program to end, and returns its status. waitForHelper must wait for the helper's
+// exit, and return the helper's status. Call WaitForProgram only once.
 func (p *Process) WaitForProgram(waitForHelper func() syscall.WaitStatus) (status syscall.WaitStatus) {
 	defer p.socket.Close()
 	rest, _ := io.ReadAll(p.socket) // after an error, the helper's own status counts
