@@ -62,9 +62,10 @@ func (p *peer) setOpenCodeRules(spec proc.Spec) error {
 }
 
 // askRules returns rules that ask before edits, commands and fetches, except where the given rule
-// sets deny them.
+// sets deny them. They also deny the tool task, which starts a sub-agent: opencode does not pass on
+// a sub-agent's permission requests, so the turn would hang.
 func askRules(sets ...json.RawMessage) json.RawMessage {
-	var tools []string
+	tools := []string{`"tas?":"deny"`} // A new key, as below. "task*" would also match the tools of some MCP servers.
 	for _, tool := range []string{"edit", "bash", "webfetch"} {
 		rules := []member{{"*", json.RawMessage(`"ask"`)}}
 		for _, set := range sets {

@@ -129,6 +129,25 @@ func TestRealOpenCodeKeepsTheUsersDenyRules(t *testing.T) {
 	expectDenied(conversation(t, a, project)("Local.", false))
 }
 
+// opencode would wait for ever on the first permission request of a sub-agent.
+func TestRealOpenCodeIsOfferedNoSubAgents(t *testing.T) {
+	if !outside.Isolate(t) {
+		return
+	}
+	model := realagent.Aimock(t, realagent.Fixture{Answer: "Hello."})
+	_, env := realagent.OpenCode(t, model.URL)
+	realagent.WriteHomeFile(t, env, ".config/opencode/opencode.jsonc", `{"permission": {"task": "allow", "*": "allow"}}`)
+	a := install(t, "opencode", "opencode-linux-x64/bin/opencode", "preset: opencode", env)
+	conversation(t, a, t.TempDir())("Hello.", false)
+	var offered []string
+	for _, request := range model.Requests() {
+		offered = append(offered, request.Tools...)
+	}
+	if !slices.Contains(offered, "bash") || slices.Contains(offered, "task") {
+		t.Errorf("the model was offered %v", offered)
+	}
+}
+
 func TestRealClaudeAsksBeforeReading(t *testing.T) {
 	if !outside.Isolate(t) {
 		return
