@@ -73,6 +73,7 @@ func (t *turn) requestPermission(id json.RawMessage, request *permissionParams) 
 			permission.Plan = t.session.peer.readPlan(t.permitCtx, planFile)
 		}
 		allowed = t.host.Permit(t.permitCtx, permission).Allowed
+		t.session.refreshOpenCodeConnection(t.permitCtx)
 	}, func() {
 		switch {
 		case t.permitCtx.Err() != nil:

@@ -180,3 +180,12 @@ func TestInheritedToken(t *testing.T) {
 		}
 	}
 }
+
+func TestOpenCodeLosesNoMessageToAnExpiredConnection(t *testing.T) {
+	t.Parallel()
+	settings := fakeSettings(acptest.ExpiredConnection)
+	settings.IdleTimeout = 10 * time.Second
+	c := newChat(t, newAgent(t, settings), "a")
+	c.expect("@@say first", "first")
+	c.expect("@@ask edit", "reject_once")
+}

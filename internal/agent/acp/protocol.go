@@ -79,6 +79,10 @@ type sessionParams struct {
 	Meta         json.RawMessage `json:"_meta,omitempty"`
 }
 
+type listParams struct {
+	Cwd string `json:"cwd"`
+}
+
 type systemPrompt struct {
 	Mode    string         `json:"mode"`
 	Content []contentBlock `json:"content"`

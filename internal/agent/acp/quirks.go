@@ -2,6 +2,7 @@ package acp
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"regexp"
@@ -50,6 +51,15 @@ func (b *codexFailure) capture(text string) bool {
 
 func (b *codexFailure) err() error {
 	return errors.New("its model failed: " + cmp.Or(agent.Truncate(strings.TrimSpace(b.message)), "it gave no reason"))
+}
+
+// refreshOpenCodeConnection keeps opencode from losing the next message. opencode passes each message to its own
+// HTTP server, which closes a connection after six idle seconds. A message that arrives just then fails, or is
+// dropped if it answers a permission request. opencode does retry a read, and that leaves a fresh connection.
+func (s *session) refreshOpenCodeConnection(ctx context.Context) {
+	if s.peer.product() == openCode {
+		_ = s.peer.call(ctx, "session/list", listParams{Cwd: s.dir}, nil) // The next message may work in any case.
+	}
 }
 
 // geminiCommand returns the command line of a request from Gemini CLI, which sends it only as the title. The

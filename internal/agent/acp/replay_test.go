@@ -75,7 +75,7 @@ func replay(path string) {
 		if got == nil {
 			got = new(next())
 		}
-		for ; got.Method != line.Method && slices.Contains([]string{"initialize", "session/new", "session/set_mode"}, got.Method); got = new(next()) {
+		for ; got.Method != line.Method && slices.Contains([]string{"initialize", "session/list", "session/new", "session/set_mode"}, got.Method); got = new(next()) {
 			fmt.Printf(`{"id":%s,"result":{"protocolVersion":1,"sessionId":%q}}`+"\n", got.ID, line.Params.SessionID)
 		}
 		if got.Method == "session/resume" && line.Method == "session/load" {

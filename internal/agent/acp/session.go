@@ -105,6 +105,7 @@ func (s *session) prepare(ctx context.Context, turn agent.Turn, host agent.Host)
 	}
 	err := s.adjust(ctx, turn, host.Observe)
 	if err == nil {
+		s.refreshOpenCodeConnection(ctx)
 		return nil
 	}
 	if wasOpen && hasCode(err, codeInternalError) && s.peer.info.canRestore() {
@@ -193,6 +194,7 @@ func (s *session) create(ctx context.Context) (string, error) {
 			}
 		})
 	}
+	s.refreshOpenCodeConnection(ctx)
 	if err := s.peer.callWith(ctx, "session/new", s.params(""), &created, onResponse); err != nil {
 		if isAuthRequired(err) {
 			s.peer.broken.Store(true) // Some agents read their credentials only at startup.

@@ -95,6 +95,9 @@ const (
 	Controls Option = "controls"
 	// LoggedOut refuses to open sessions, with the error for a missing login.
 	LoggedOut Option = "logged-out"
+	// ExpiredConnection is opencode with an internal connection that has always just expired. Unless it directly
+	// follows session/list, a new session or a prompt fails, and the answer to a request is dropped.
+	ExpiredConnection Option = "expired-connection"
 )
 
 // BannerText is the line that Banner prints.

@@ -61,6 +61,7 @@ func (b block) text() string {
 
 type server struct {
 	initialized bool
+	lastMethod  string
 	stalled     atomic.Bool
 	broken      atomic.Bool
 	writing     sync.Mutex
@@ -105,6 +106,15 @@ func (s *server) handle(m message) {
 	defer s.mu.Unlock()
 	require(s.initialized != (m.Method == "initialize"), "initialize must come first, and once")
 	require((m.ID == nil) == (m.Method == "session/cancel"), "%q must have an id, unless it is a notification", m.Method)
+	expired := hasOption(ExpiredConnection) && s.lastMethod != "session/list"
+	s.lastMethod = m.Method
+	if expired && m.Method == "" {
+		return
+	}
+	if expired && (m.Method == "session/new" || m.Method == "session/prompt") {
+		s.send(errorResponse(m, -32603, "Internal error: OpenCode service failure"))
+		return
+	}
 	switch m.Method {
 	case "":
 		waiting := s.pending[string(m.ID)]
@@ -115,6 +125,9 @@ func (s *server) handle(m message) {
 		s.initialize(m)
 	case "session/new", "session/resume", "session/load":
 		s.open(m)
+	case "session/list":
+		require(hasOption(ExpiredConnection), "session/list was not offered")
+		s.send(resultResponse(m, object{"sessions": []object{}}))
 	case "session/close":
 		require(s.session(m).cancel == nil, "close of a busy session")
 		delete(s.sessions, m.Params.SessionID)
@@ -150,8 +163,13 @@ func (s *server) initialize(m message) {
 	if !hasOption(NoResume) {
 		capabilities["resume"] = object{}
 	}
+	info := object{}
+	if hasOption(ExpiredConnection) {
+		info["name"], capabilities["list"] = "OpenCode", object{}
+	}
 	s.send(resultResponse(m, object{
 		"protocolVersion":   1,
+		"agentInfo":         info,
 		"agentCapabilities": object{"loadSession": !hasOption(NoLoad), "sessionCapabilities": capabilities, "promptCapabilities": object{"image": hasOption(Images), "audio": hasOption(Images)}, "mcpCapabilities": object{"http": true}},
 		"authMethods":       []object{{"id": "login", "name": "Log in", "description": "Run `acptest login`"}},
 	}))
